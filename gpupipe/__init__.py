@@ -1,0 +1,46 @@
+"""A GPU pipeline in software: Vertex, Raster, Fragment and Blend as raw CUDA kernels."""
+
+from gpupipe.errors import (
+    ArgumentError,
+    BackendError,
+    CompileError,
+    Error,
+    FileError,
+    LaunchError,
+    OutOfMemoryError,
+    OutputError,
+    Warning,
+)
+from gpupipe.scene import shapes
+from gpupipe.scene.camera import Camera
+from gpupipe.scene.graph import Node, Scene
+from gpupipe.scene.lights import AmbientLight, DirectionalLight, PointLight
+from gpupipe.scene.materials import BlinnPhong, Lambert, Unlit
+from gpupipe.scene.mesh import Mesh
+from gpupipe.scene.shapes import transform
+from gpupipe.scene.texture import Texture
+
+__all__ = [
+    "AmbientLight",
+    "ArgumentError",
+    "BackendError",
+    "BlinnPhong",
+    "Camera",
+    "CompileError",
+    "DirectionalLight",
+    "Error",
+    "FileError",
+    "Lambert",
+    "LaunchError",
+    "Mesh",
+    "Node",
+    "OutOfMemoryError",
+    "OutputError",
+    "PointLight",
+    "Scene",
+    "Texture",
+    "Unlit",
+    "Warning",
+    "shapes",
+    "transform",
+]

@@ -1,0 +1,37 @@
+"""What gpupipe raises and warns. Each message names the cause and the remedy."""
+
+
+class Error(Exception):
+    """The base of every error that gpupipe raises."""
+
+
+class ArgumentError(Error, ValueError):
+    """An argument has the wrong type, shape or value."""
+
+
+class FileError(Error):
+    """A file cannot be read or written."""
+
+
+class BackendError(Error):
+    """A backend cannot run on this machine."""
+
+
+class CompileError(BackendError):
+    """The compiler refused a kernel."""
+
+
+class LaunchError(Error):
+    """A kernel was launched or behaved in a way that a GPU does not allow."""
+
+
+class OutOfMemoryError(Error, MemoryError):
+    """The device has too little memory for the frame."""
+
+
+class OutputError(Error):
+    """A frame was asked for an output that was not rendered."""
+
+
+class Warning(UserWarning):
+    """The base of every warning that gpupipe gives."""

@@ -1,0 +1,1 @@
+"""Meshes, materials, lights, cameras and nodes: plain data, shared by every backend."""

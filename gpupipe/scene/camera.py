@@ -1,0 +1,182 @@
+"""Cameras. Inside gpupipe, view space is OpenCV's: x right, y down, z ahead."""
+
+import itertools
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpupipe.errors import ArgumentError
+from gpupipe.scene.arrays import Array, Size, finite, frozen, image_size, number
+
+
+class Intrinsics(NamedTuple):
+    """pixel = (fx·x + skew·y, fy·y) / w + (cx, cy). w is z in perspective, and 1 otherwise."""
+
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    skew: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Camera:
+    """A viewpoint and a lens. Make one with `perspective`, `orthographic` or `from_opencv`.
+
+    `near` and `far` are distances along the view axis. Left as None, they cut nothing that lies
+    ahead of the eye.
+    """
+
+    eye: Array
+    rotation: Array  # World to view space: its rows are right, down and ahead.
+    is_perspective: bool
+    near: float | None
+    far: float | None
+    # Exactly one of these three describes the lens.
+    focal_per_height: float | None = None
+    focal_per_width: float | None = None
+    calibration: tuple[Intrinsics, Size] | None = None
+
+    @staticmethod
+    def perspective(
+        eye: Any,
+        target: Any,
+        up: Any = (0, 1, 0),
+        fov_y: float | None = None,
+        near: float | None = None,
+        far: float | None = None,
+        *,
+        fov_x: float | None = None,
+    ) -> "Camera":
+        """Look from `eye` at `target`. Give `fov_y` (45° by default) or `fov_x`, in degrees."""
+        if fov_x is not None and fov_y is not None:
+            raise ArgumentError("give fov_y or fov_x, not both: the image's shape sets the other")
+        pose, planes = _look_at(eye, target, up), _planes(near, far, is_perspective=True)
+        if fov_x is not None:
+            return Camera(*pose, True, *planes, focal_per_width=_focal(fov_x, "fov_x"))
+        focal = _focal(45 if fov_y is None else fov_y, "fov_y")
+        return Camera(*pose, True, *planes, focal_per_height=focal)
+
+    @staticmethod
+    def orthographic(
+        eye: Any,
+        target: Any,
+        up: Any = (0, 1, 0),
+        height: float = 2,
+        near: float | None = None,
+        far: float | None = None,
+    ) -> "Camera":
+        """Look along parallel rays. The image shows `height` scene units from top to bottom."""
+        pose, planes = _look_at(eye, target, up), _planes(near, far, is_perspective=False)
+        return Camera(*pose, False, *planes, focal_per_height=1 / number(height, "height", 1e-30))
+
+    @staticmethod
+    def from_opencv(
+        K: Any,
+        R: Any,
+        t: Any,
+        size: Size = (640, 480),
+        near: float | None = None,
+        far: float | None = None,
+        *,
+        distortion: Any = None,
+    ) -> "Camera":
+        """OpenCV's pinhole model, pixel ~ K (R·p + t), calibrated for images of `size`."""
+        k, rotation = finite(K, "K", (3, 3)), finite(R, "R", (3, 3))
+        shift = finite(np.ravel(t) if np.shape(t) == (3, 1) else t, "t", (3,))
+        if distortion is not None and np.any(distortion):
+            raise ArgumentError(
+                "lens distortion is not supported: leave it out, and undistort the photographs "
+                "or distort the frames with OpenCV"
+            )
+        if k[1, 0] or k[2].tolist() != [0, 0, 1] or min(k[0, 0], k[1, 1]) <= 0:
+            raise ArgumentError(
+                f"K must be [[fx, s, cx], [0, fy, cy], [0, 0, 1]] with fx, fy > 0, not {k.tolist()}"
+            )
+        if not np.allclose(rotation @ rotation.T, np.eye(3), atol=2e-3):
+            raise ArgumentError("R must be a rotation matrix, but it scales or shears")
+        if np.linalg.det(rotation) < 0:
+            raise ArgumentError("R must be a rotation matrix, but it mirrors: flip two axes")
+        (fx, skew, cx), (_, fy, cy), _ = k.tolist()
+        # OpenCV's pixel centres lie on whole numbers, and ours half a pixel further on.
+        calibration = Intrinsics(fx, fy, cx + 0.5, cy + 0.5, skew), image_size(size)
+        eye = frozen(np.linalg.solve(rotation, -shift))
+        return Camera(eye, rotation, True, *_planes(near, far, True), calibration=calibration)
+
+    @staticmethod
+    def framing(
+        bounds: Any, aspect: float = 16 / 9, toward: Any = (0.6, 0.4, 1), fov_y: float = 35
+    ) -> "Camera":
+        """The camera that just shows the box `bounds`, from the side that `toward` points to."""
+        box = finite(bounds, "bounds", (2, 3))
+        center = box.mean(axis=0)
+        _, rotation = _look_at(toward, (0, 0, 0), (0, 1, 0))
+        x, y, z = rotation @ (box_corners(box) - center).T
+        reach = np.maximum(abs(x) / number(aspect, "aspect", 1e-6), abs(y))
+        focal, margin = _focal(fov_y, "fov_y"), 1.03
+        distance = margin * float((2 * focal * reach - z).max()) or 1.0
+        eye = frozen(center - distance * rotation[2])
+        return Camera(eye, rotation, True, None, None, focal_per_height=focal)
+
+    def intrinsics(self, size: Size) -> Intrinsics:
+        """The lens in pixels, for an image of this size."""
+        width, height = size
+        if self.calibration is None:
+            focal = (self.focal_per_height or 0) * height + (self.focal_per_width or 0) * width
+            return Intrinsics(focal, focal, width / 2, height / 2)
+        (fx, fy, cx, cy, skew), (own_width, own_height) = self.calibration
+        sx, sy = width / own_width, height / own_height
+        if abs(own_height * sx - height) >= 1 and abs(own_width * sy - width) >= 1:
+            raise ArgumentError(
+                f"the camera is calibrated for {own_width}x{own_height}, which does not scale to "
+                f"{width}x{height}: render at a size of the same shape"
+            )
+        return Intrinsics(fx * sx, fy * sy, cx * sx, cy * sy, skew * sx)
+
+
+def box_corners(box: Array) -> Array:
+    """The (8,3) corners of a (2,3) box."""
+    return np.array(list(itertools.product(*box.T)))
+
+
+def _focal(fov: float, name: str) -> float:
+    return 0.5 / math.tan(math.radians(number(fov, f"{name} in degrees", 1e-6, 179.9)) / 2)
+
+
+def _planes(
+    near: float | None, far: float | None, is_perspective: bool
+) -> tuple[float | None, float | None]:
+    if near is not None:
+        near = number(near, "near", 1e-30 if is_perspective else 0, 1e30)
+    if far is None or (isinstance(far, float) and far == math.inf):
+        return near, None
+    far = number(far, "far")
+    if far <= (near or 0):
+        raise ArgumentError(f"far ({far:g}) must lie beyond near ({near or 0:g})")
+    return near, far
+
+
+def _look_at(eye: Any, target: Any, up: Any) -> tuple[Array, Array]:
+    eye = finite(eye, "eye", (3,))
+    ahead = _unit((finite(target, "target", (3,)) - eye).tolist())
+    if ahead is None:
+        raise ArgumentError(f"eye equals target, {eye.tolist()}: the camera has no direction")
+    upward = _unit(finite(up, "up", (3,)).tolist())
+    right = _unit(_cross(ahead, upward), shortest=1e-12) if upward else None
+    if right is None:
+        raise ArgumentError(
+            "up is zero or lies along the line of sight: give another, such as up=(0, 0, -1)"
+        )
+    return eye, frozen(np.array([right, _cross(ahead, right), ahead]))
+
+
+# On three numbers, plain floats are many times faster than NumPy, and cameras are made per frame.
+def _cross(a: list[float], b: list[float]) -> list[float]:
+    return [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]]
+
+
+def _unit(vector: list[float], shortest: float = 0) -> list[float] | None:
+    length = math.hypot(*vector)
+    return [x / length for x in vector] if length > shortest else None

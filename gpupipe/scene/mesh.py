@@ -1,0 +1,182 @@
+"""A triangle mesh."""
+
+from typing import Any
+
+import numpy as np
+
+from gpupipe.errors import ArgumentError
+from gpupipe.scene import journal
+from gpupipe.scene.arrays import Array, frozen, numeric, on_gpu, to_host
+from gpupipe.scene.color import linear_rgba
+
+MAX_TRIANGLES = 1 << 30  # Keeps the number of each corner, 3 × triangle + 2, within 32 bits.
+MAX_VERTICES = (1 << 31) - 1
+_BOUNDS_CHUNK = 1 << 18
+
+
+class Mesh:
+    """Vertices, and triangles that index them. Counter-clockwise is front.
+
+    The arrays are copied. They may be NumPy arrays, or CuPy arrays or PyTorch tensors on the GPU,
+    which stay there. To change one, assign to it: `mesh.positions = moved`. Without `normals`,
+    each vertex gets the area-weighted mean of its triangles' normals.
+    """
+
+    def __init__(
+        self,
+        positions: Any,
+        triangles: Any,
+        normals: Any = None,
+        uvs: Any = None,
+        colors: Any = None,
+    ) -> None:
+        self._positions = _copy_floats(positions, "positions", 3, keep_double=True)
+        self.vertex_count: int = len(self._positions)
+        self._triangles = _copy_triangles(triangles, self.vertex_count)
+        self.triangle_count: int = len(self._triangles)
+        self._normals = self._attribute(normals, "normals", 3)
+        self._uvs = self._attribute(uvs, "uvs", 2)
+        self._colors = self._linear_colors(colors)
+        # Renderers compare these with the versions that they uploaded.
+        self.shape_version = 0
+        self.paint_version = 0
+        # Filled on demand, by `bounds` or, faster, by a renderer's kernel.
+        self.known_bounds: Array | None = None
+
+    @property
+    def triangles(self) -> Any:
+        """(T,3) vertex indices. They cannot change: make a new mesh instead."""
+        return self._triangles
+
+    @property
+    def positions(self) -> Any:
+        """(V,3) float32 or float64."""
+        return self._positions
+
+    @positions.setter
+    def positions(self, value: Any) -> None:
+        moved = _copy_floats(value, "positions", 3, keep_double=True)
+        self._positions = self._one_per_vertex(moved, "positions")
+        self.known_bounds = None
+        self.shape_version += 1
+        journal.record(self, "shape")
+
+    @property
+    def normals(self) -> Any:
+        """(V,3), or None if they are derived from the positions."""
+        return self._normals
+
+    @normals.setter
+    def normals(self, value: Any) -> None:
+        self._normals = self._attribute(value, "normals", 3)
+        self.shape_version += 1
+        journal.record(self, "shape")
+
+    @property
+    def uvs(self) -> Any:
+        """(V,2) texture coordinates with (0,0) at the image's top left, or None."""
+        return self._uvs
+
+    @uvs.setter
+    def uvs(self, value: Any) -> None:
+        self._uvs = self._attribute(value, "uvs", 2)
+        self.paint_version += 1
+        journal.record(self, "paint")
+
+    @property
+    def colors(self) -> Array | None:
+        """(V,4) linear RGBA that multiplies the material's colour, or None."""
+        return self._colors
+
+    @colors.setter
+    def colors(self, value: Any) -> None:
+        self._colors = self._linear_colors(value)
+        self.paint_version += 1
+        journal.record(self, "paint")
+
+    @property
+    def bounds(self) -> Array:
+        """(2,3) float64: the box around the solid triangles. Inside out if there are none."""
+        if self.known_bounds is None:
+            used = self.solid_positions()
+            low = [axis.min(initial=np.inf) for axis in used.T]
+            high = [axis.max(initial=-np.inf) for axis in used.T]
+            self.known_bounds = frozen(np.array([low, high], np.float64))
+        return self.known_bounds
+
+    def solid_positions(self) -> Array:
+        """The vertices of the solid triangles: those with three finite, different corners."""
+        positions, triangles = to_host(self._positions), to_host(self._triangles)
+        used = np.zeros(self.vertex_count, bool)
+        finite = np.isfinite(positions).all(axis=1)
+        for first in range(0, len(triangles), _BOUNDS_CHUNK):
+            chunk = triangles[first : first + _BOUNDS_CHUNK]
+            a, b, c = (positions.take(corner, axis=0) for corner in chunk.T)
+            solid = finite[chunk[:, 0]] & finite[chunk[:, 1]] & finite[chunk[:, 2]]
+            for differs in (a != b, b != c, c != a):
+                solid &= differs[:, 0] | differs[:, 1] | differs[:, 2]
+            used[chunk[solid]] = True
+        return positions[used]
+
+    def __repr__(self) -> str:
+        return f"Mesh({self.vertex_count:,} vertices, {self.triangle_count:,} triangles)"
+
+    def _attribute(self, value: Any, name: str, width: int) -> Any:
+        if value is None:
+            return None
+        return self._one_per_vertex(_copy_floats(value, name, width), name)
+
+    def _linear_colors(self, value: Any) -> Array | None:
+        if value is None:
+            return None
+        colors = linear_rgba(value, "colors")
+        _check_columns(colors, "colors", 4)
+        self._one_per_vertex(colors, "colors")
+        return colors
+
+    def _one_per_vertex(self, array: Any, name: str) -> Any:
+        if len(array) != self.vertex_count:
+            raise ArgumentError(
+                f"{name} has {len(array)} rows, but the mesh has {self.vertex_count} vertices"
+            )
+        return array
+
+
+def _check_columns(array: Any, name: str, width: int) -> None:
+    if array.ndim != 2 or array.shape[1] != width:
+        raise ArgumentError(f"{name} must have shape (N, {width}), not {tuple(array.shape)}")
+
+
+def _copy_on_gpu(array: Any) -> Any:
+    return array.detach().clone() if hasattr(array, "detach") else array.copy()
+
+
+def _copy_floats(value: Any, name: str, width: int, keep_double: bool = False) -> Any:
+    if on_gpu(value):
+        _check_columns(value, name, width)
+        return _copy_on_gpu(value)
+    array = numeric(value, name)
+    _check_columns(array, name, width)
+    double = keep_double and array.dtype != np.float32
+    with np.errstate(over="ignore"):
+        return frozen(np.array(array, np.float64 if double else np.float32, order="C"))
+
+
+def _copy_triangles(value: Any, vertex_count: int) -> Any:
+    array = value if on_gpu(value) else numeric(value, "triangles")
+    _check_columns(array, "triangles", 3)
+    if len(array) > MAX_TRIANGLES or vertex_count > MAX_VERTICES:
+        raise ArgumentError(
+            f"a mesh holds at most {MAX_TRIANGLES:,} triangles and {MAX_VERTICES:,} vertices, "
+            f"not {len(array):,} and {vertex_count:,}: split it into several"
+        )
+    if len(array):
+        if "int" not in str(array.dtype):
+            raise ArgumentError(f"triangles must hold whole numbers, not {array.dtype}")
+        low, high = int(array.min()), int(array.max())
+        if low < 0 or high >= vertex_count:
+            raise ArgumentError(
+                f"triangles uses vertex {low if low < 0 else high}, which is out of range: "
+                f"the mesh has {vertex_count} vertices, numbered from 0"
+            )
+    return _copy_on_gpu(array) if on_gpu(array) else frozen(np.array(array, np.int32, order="C"))

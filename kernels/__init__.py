@@ -1,0 +1,1 @@
+"""The CUDA sources. This file makes the folder a package, so that a wheel carries it."""
