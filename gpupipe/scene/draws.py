@@ -1,0 +1,170 @@
+"""A scene flattened into tables, one row per instance, and kept up to date as it is edited."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from gpupipe.errors import ArgumentError
+from gpupipe.scene import journal
+from gpupipe.scene.arrays import Array, starts
+from gpupipe.scene.bounds import placed_boxes, shared_origins
+from gpupipe.scene.graph import Node, Scene, check_texture_fits
+from gpupipe.scene.lights import DEFAULT_LIGHTS, DirectionalLight, Light, PointLight
+from gpupipe.scene.materials import Material
+from gpupipe.scene.mesh import Mesh
+
+MAX_INSTANCES = 1 << 28
+
+
+@dataclass
+class Edits:
+    """What changed in a draw list, short of its numbering."""
+
+    moved: list[slice] = field(default_factory=list)  # Instances with new transforms.
+    restyled: list[slice] = field(default_factory=list)  # Instances with new materials.
+    reshaped: list[int] = field(default_factory=list)  # Meshes with new positions or normals.
+    relit: bool = False
+
+
+@dataclass
+class LightTable:
+    """The lights, with all ambient ones summed."""
+
+    ambient: Array  # (3,)
+    places: Array  # (L,4): a position and 1, or the unit direction to the light and 0.
+    powers: Array  # (L,3)
+    in_view_space: bool  # The default lights turn with the camera.
+
+
+class DrawList:
+    """Row i describes the instance whose `object_id` is i."""
+
+    def __init__(self, scene: Scene) -> None:
+        self.scene = scene
+        self._version, self._clock = scene.version, journal.clock
+        nodes = [node for node in scene.nodes if node.mesh is not None]
+        counts = [node.instance_count for node in nodes]
+        if sum(counts) > MAX_INSTANCES:
+            raise ArgumentError(
+                f"the scene has {sum(counts):,} instances, and the limit is {MAX_INSTANCES:,}: "
+                "merge small meshes into larger ones"
+            )
+        first = starts(counts).tolist()
+        self._rows = {node: slice(first[i], first[i + 1]) for i, node in enumerate(nodes)}
+        self._light_nodes = [node for node in scene.nodes if node.light is not None]
+
+        self._mesh_numbers: dict[Mesh, int] = {}
+        numbers = [
+            self._mesh_numbers.setdefault(node.mesh, len(self._mesh_numbers))
+            for node in nodes
+            if node.mesh is not None
+        ]
+        self.meshes = list(self._mesh_numbers)
+        self.mesh_index = np.repeat(np.array(numbers, np.int32), counts)
+        self.transforms = np.concatenate(
+            [np.zeros((0, 3, 4)), *(node.world_transforms() for node in nodes)]
+        )
+        self.materials: list[Material] = []
+        self._material_numbers: dict[Material, int] = {}
+        numbers = [self._number_material(node) for node in nodes]
+        self.material_index = np.repeat(np.array(numbers, np.int32), counts)
+        self.lights = _light_table(self._light_nodes)
+
+        sizes = np.array([mesh.triangle_count for mesh in self.meshes], np.int64)
+        self.triangle_counts = sizes[self.mesh_index]
+        self.triangle_count = int(self.triangle_counts.sum())
+
+        # These follow from the meshes' bounds, and are filled by `measure`.
+        self.origins = np.zeros((len(self.meshes), 3))
+        self.box: list[list[float]] = []  # Holds all instances, perhaps loosely. Empty if none.
+        self._mesh_boxes = np.zeros((len(self.meshes), 2, 3))
+        self._boxes = np.zeros((2, 3, len(self.transforms)))
+
+    def is_current(self, scene: Scene) -> bool:
+        """Whether this is `scene` as it stands. The whole cost of a scene in a warm frame."""
+        return (
+            scene is self.scene and self._clock == journal.clock and self._version == scene.version
+        )
+
+    def catch_up(self, scene: Scene) -> Edits | None:
+        """Apply the edits made since the last call, or give None if a new list is needed."""
+        self._clock, entries = journal.since(self._clock)
+        if entries is None or scene is not self.scene or self._version != scene.version:
+            return None
+        edits = Edits()
+        moved: set[Node] = set()
+        for subject, what in entries:
+            if subject in self._mesh_numbers:
+                if what == "paint":
+                    return None
+                edits.reshaped.append(self._mesh_numbers[subject])
+            elif subject in scene and what == "transform":
+                moved.update(subject.subtree())
+            elif subject in self._rows:
+                self.material_index[self._rows[subject]] = self._number_material(subject)
+                edits.restyled.append(self._rows[subject])
+        if len(self.materials) > 2 * len(self._rows):  # Most are out of use by now: drop them.
+            return None
+        for node in moved & self._rows.keys():
+            self.transforms[self._rows[node]] = node.world_transforms()
+            edits.moved.append(self._rows[node])
+        if not moved.isdisjoint(self._light_nodes):
+            self.lights, edits.relit = _light_table(self._light_nodes), True
+        return edits
+
+    def measure(self, edits: Edits | None = None) -> None:
+        """Work out `origins` and `box`: from nothing, or again after `edits`."""
+        if edits is None or edits.reshaped:
+            for number in range(len(self.meshes)) if edits is None else edits.reshaped:
+                self._mesh_boxes[number] = self.meshes[number].bounds
+            self.origins = shared_origins(self._mesh_boxes)
+            stale = [slice(None)]
+        else:
+            stale = coalesce(edits.moved)
+        for rows in stale:
+            boxes = self._mesh_boxes[self.mesh_index[rows]]
+            self._boxes[:, :, rows] = placed_boxes(boxes, self.transforms[rows])
+        low = self._boxes[0].min(axis=1, initial=np.inf).tolist()
+        high = self._boxes[1].max(axis=1, initial=-np.inf).tolist()
+        self.box = [low, high] if low[0] <= high[0] else []
+
+    def per_instance(self, of_material: Callable[[Material], bool]) -> Array:
+        """A yes or no for each instance, asked once of each material."""
+        return np.array([of_material(m) for m in self.materials], bool)[self.material_index]
+
+    def _number_material(self, node: Node) -> int:
+        material = node.material
+        assert node.mesh is not None
+        check_texture_fits(node.mesh, material)
+        if material not in self._material_numbers:
+            self._material_numbers[material] = len(self.materials)
+            self.materials.append(material)
+        return self._material_numbers[material]
+
+
+def coalesce(ranges: list[slice]) -> list[slice]:
+    """A few ranges as they are, and many as one that spans them, which costs less in Python."""
+    if len(ranges) <= 16:
+        return ranges
+    return [slice(min(r.start for r in ranges), max(r.stop for r in ranges))]
+
+
+def _light_table(nodes: list[Node]) -> LightTable:
+    placed: list[tuple[Light, Array]] = [(n.light, n.world_transforms()) for n in nodes if n.light]
+    ambient, places, powers = np.zeros(3, np.float32), [np.zeros((0, 4))], [np.zeros((0, 3))]
+    for light, transforms in placed or [(light, np.eye(4)[None, :3]) for light in DEFAULT_LIGHTS]:
+        place = np.zeros((len(transforms), 4))
+        if isinstance(light, PointLight):
+            place[:, :3], place[:, 3] = transforms @ np.append(light.position, 1), 1
+        elif isinstance(light, DirectionalLight):
+            toward = transforms[:, :, :3] @ -light.direction
+            place[:, :3] = toward / np.linalg.norm(toward, axis=1, keepdims=True).clip(1e-300)
+        else:
+            ambient += light.power * len(transforms)
+            continue
+        places.append(place)
+        powers.append(np.tile(light.power, (len(transforms), 1)))
+    return LightTable(
+        ambient, np.concatenate(places), np.concatenate(powers).astype(np.float32), not placed
+    )

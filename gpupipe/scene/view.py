@@ -1,0 +1,71 @@
+"""The numbers that take one scene through one camera to one image. Every backend starts here."""
+
+import math
+from typing import NamedTuple
+
+from gpupipe.scene.arrays import Size
+from gpupipe.scene.camera import Camera
+
+SUBPIXELS = 256  # Vertices snap to this fraction of a pixel.
+_FLOAT32_MAX = 3.4e38
+
+
+class View(NamedTuple):
+    """clip = projection · (p − eye) + shift. Clip space is (x·w, y·w, depth), x and y in subpixels.
+
+    w is the depth in perspective, and 1 otherwise. These are plain floats, since a warm frame has
+    no time for NumPy's overhead on small arrays.
+    """
+
+    eye: list[float]
+    rotation: list[float]  # 3×3 by rows, from world to view space.
+    projection: list[float]  # 3×3 by rows.
+    shift: list[float]
+    lens: list[float]  # Back from clip to view space: 1/fx, 1/fy, cx, cy and skew, in subpixels.
+    near: float
+    far: float
+    depth_scale: float  # A power of two. scale/depth in perspective, or scale·depth, is at most 1.
+    is_perspective: bool
+
+
+def make_view(camera: Camera, size: Size, box: list[list[float]]) -> View:
+    """The view of a scene that lies within `box`."""
+    eye: list[float] = camera.eye.tolist()
+    right, down, ahead = camera.rotation.tolist()
+    fx, fy, cx, cy, skew = [SUBPIXELS * value for value in camera.intrinsics(size)]
+    px, py = (cx, cy) if camera.is_perspective else (0.0, 0.0)
+    projection = [
+        fx * right[0] + skew * down[0] + px * ahead[0],
+        fx * right[1] + skew * down[1] + px * ahead[1],
+        fx * right[2] + skew * down[2] + px * ahead[2],
+        fy * down[0] + py * ahead[0],
+        fy * down[1] + py * ahead[1],
+        fy * down[2] + py * ahead[2],
+        *ahead,
+    ]
+
+    farthest = 0.0
+    for low, high, origin, step in zip(*box, eye, ahead, strict=True) if box else ():
+        farthest += ((high if step > 0 else low) - origin) * step
+    farthest = min(max(farthest, 1e-20), 1e30) if farthest > 0 else 1.0
+    if camera.is_perspective:
+        near = camera.near or _power_of_two_below(farthest) * 2.0**-32
+        depth_scale = _power_of_two_below(near)
+    else:
+        near = camera.near or 0.0
+        depth_scale = 0.25 / _power_of_two_below(farthest)  # Half as much again, for rounding.
+    return View(
+        eye,
+        right + down + ahead,
+        projection,
+        [cx - px, cy - py, 0.0],
+        [1 / fx, 1 / fy, cx, cy, skew],
+        near,
+        min(camera.far or _FLOAT32_MAX, _FLOAT32_MAX),
+        depth_scale,
+        camera.is_perspective,
+    )
+
+
+def _power_of_two_below(value: float) -> float:
+    return math.ldexp(0.5, math.frexp(value)[1])
