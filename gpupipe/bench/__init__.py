@@ -1,0 +1,1 @@
+"""`gpupipe bench`: procedural workloads, other renderers to compare with, timing and reports."""

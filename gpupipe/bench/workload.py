@@ -1,0 +1,82 @@
+"""What a benchmark draws: a scene, and what changes from one frame to the next."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import gpupipe as gp
+
+FRAME_RATE = 60  # Cameras move as far in a frame as they would in a viewer running at this rate.
+CameraPath = Callable[[int], gp.Camera]
+
+
+class Pose(NamedTuple):
+    """One shape of a mesh that moves."""
+
+    positions: Any
+    normals: Any
+
+
+@dataclass(frozen=True)
+class Workload:
+    """A scene and the camera of each frame. If it has `poses`, its only mesh takes them in turn."""
+
+    name: str
+    scene: gp.Scene
+    camera: CameraPath
+    poses: Sequence[Pose] = ()
+
+    def pose_index(self, frame: int) -> int:
+        """Which of `poses` this frame shows."""
+        return frame % len(self.poses)
+
+    def move(self, frame: int) -> None:
+        """Put the scene in this frame's pose, as a user's program would."""
+        if self.poses:
+            mesh = next(node.mesh for node in self.scene.nodes if node.mesh)
+            mesh.positions, mesh.normals = self.poses[self.pose_index(frame)]
+
+
+def swing(frame: int, seconds: float) -> float:
+    """A smooth swing from 0 to 1 to -1 and back, which takes `seconds`."""
+    return math.sin(2 * math.pi * frame / (seconds * FRAME_RATE))
+
+
+def orbit(center: Any, distance: float, elevation: float, radius: float) -> CameraPath:
+    """A turntable at 30° a second, `elevation` degrees above a body that fits within `radius`."""
+    x, y, z = center
+    reach = distance * math.cos(math.radians(elevation))
+    height = distance * math.sin(math.radians(elevation))
+    near, far = max(distance - radius, radius / 50), distance + radius
+
+    def camera(frame: int) -> gp.Camera:
+        angle = math.radians(30) * (1 + frame / FRAME_RATE)
+        eye = x + reach * math.sin(angle), y + height, z + reach * math.cos(angle)
+        return gp.Camera.perspective(eye, center, fov_y=40, near=near, far=far)
+
+    return camera
+
+
+def fly_over(side: float, altitude: float, pitch: float) -> CameraPath:
+    """A slow loop above the near edge of a square about the origin, looking `pitch` degrees down.
+
+    `altitude` is a fraction of the square's side.
+    """
+    drop = math.tan(math.radians(pitch))
+
+    def camera(frame: int) -> gp.Camera:
+        x, y, z = 0.03 * swing(frame, 12), altitude, 0.5 - 0.04 * swing(frame, 24) ** 2
+        eye = side * x, side * y, side * z
+        target = side * (x - 0.5 * x * y), side * y * (1 - drop), side * (z - y)
+        return gp.Camera.perspective(eye, target, fov_y=40, near=side / 50, far=2 * side)
+
+    return camera
+
+
+def daylit_scene() -> gp.Scene:
+    """An empty scene under a blue sky and a warm, low sun."""
+    scene = gp.Scene()
+    scene.add(gp.AmbientLight(color="#cfdfff", intensity=0.2))
+    scene.add(gp.DirectionalLight((0.7, -0.65, -0.45), color="#fff3e0", intensity=2.9))
+    return scene
