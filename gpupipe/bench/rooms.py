@@ -36,7 +36,7 @@ class _Builder:
         return max(3, round(count * self._detail))
 
     def add(self, color: str, points: Array, triangles: Array, at: Any, scale: Any = 1) -> None:
-        self._parts[color].append((points * scale + at, triangles))
+        self._parts[color].insert(0, (points * scale + at, triangles))
 
     def box(self, color: str, base: Any, size: Any) -> None:
         """A box that stands on the point `base`."""
@@ -71,7 +71,8 @@ class _Builder:
         scene.add(gp.AmbientLight(intensity=0.17))
         scene.add(gp.DirectionalLight((0.55, -0.6, -0.55), color="#e4ecff", intensity=1.1))
         scene.add(lamp)
-        for color, parts in self._parts.items():
+        # Walls are built first and drawn last, the order that spares OpenGL the most shading.
+        for color, parts in reversed(self._parts.items()):
             firsts = starts([len(points) for points, _ in parts])
             mesh = gp.Mesh(
                 np.concatenate([points for points, _ in parts], dtype=np.float32),
@@ -84,7 +85,7 @@ class _Builder:
 def interior(triangles: int, seed: int = 0, xp: Any = np) -> Workload:
     """A dining room, double-sided as modelling programs export it, and a viewer who looks about."""
     rng = np.random.default_rng(seed)
-    room = _Builder(detail=math.sqrt(max(triangles - 2000, 0) / 3000))
+    room = _Builder(detail=math.sqrt(max(triangles - 2000, 0) / 2620))
     wood, dark = "#a9713f", "#5b3d28"
     room.shell("#e6ddcc", "#b08a5e", width=6, height=2.8, length=7)
     room.box("#7d3b3b", (0, 0, -0.6), (3.4, 0.02, 2.8))
@@ -135,7 +136,7 @@ def hall(triangles: int, seed: int = 0, xp: Any = np) -> Workload:
     The viewer walks along the nave.
     """
     rng = np.random.default_rng(seed)
-    nave = _Builder(detail=math.sqrt(max(triangles - 2500, 0) / 247_500))
+    nave = _Builder(detail=math.sqrt(max(triangles - 2500, 0) / 238_000))
     stone, pale = "#c9b79a", "#e3d9c6"
     nave.shell(stone, "#8c8072", width=15, height=11.5, length=36)
     bays = np.linspace(-16.5, 16.5, 12)

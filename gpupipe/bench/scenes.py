@@ -20,7 +20,7 @@ from gpupipe.scene.arrays import Array, choice
 
 MILLION = 1_000_000
 _SCAN_STRETCH = (1.55, 1.0, 1.55)  # Wider than tall, so that it fills a wide picture from any side.
-_SCAN_PATH = orbit((0, 0, 0), distance=3.5, elevation=12, radius=2.3)
+_SCAN_PATH = orbit((0, 0, 0), distance=3.15, elevation=24, radius=2.3)
 _CLAY = gp.BlinnPhong("#c98f62", specular="#606060", double_sided=False)
 
 

@@ -53,7 +53,7 @@ def _height(gradients: list[Any], u: Any, v: Any, xp: Any) -> Any:
     roughness = 1.0
     for cells, lattice in zip(_OCTAVES, gradients, strict=True):
         ridge = (1 - xp.minimum(abs(_noise(lattice, u * cells, v * cells, xp)), 1)) ** 2 * roughness
-        height += ridge * (0.3 * SIDE / cells)
+        height += ridge * (0.45 * SIDE / cells**1.2)
         roughness = xp.minimum(0.25 + ridge, 1)
     return height - 0.06 * SIDE
 
