@@ -1,0 +1,88 @@
+"""Wavefront OBJ: one mesh for each object and material."""
+
+import numpy as np
+
+from gpupipe.formats.mtl import Library
+from gpupipe.formats.obj_statements import ABSENT, FLAT, Statements, read_statements
+from gpupipe.formats.polygons import triangle_counts, triangulate
+from gpupipe.formats.source import Parent, Source
+from gpupipe.formats.vertices import parts, split_vertices, usable_normals, vertex_colors
+from gpupipe.scene.arrays import Array
+from gpupipe.scene.mesh import Mesh
+from gpupipe.scene.normals import vertex_normals
+
+
+def read(source: Source, parent: Parent) -> None:
+    """Add the file's meshes to `parent`."""
+    file = read_statements(source)
+    counts = triangle_counts(file.sizes)
+    if not counts.any():
+        return
+    _cut_into_triangles(file)
+    owners = np.repeat(file.face_parts, counts)
+    _complete_normals(file, counts, is_one_part=owners.min() == owners.max())
+    triangles, position_of, uv_of, normal_of = _shared_vertices(file)
+    colors = None if file.colors is None else vertex_colors(file.colors)
+    library = Library(source, file.libraries)
+    for part, vertices, own_triangles in parts(triangles, owners):
+        name, material_name = file.parts[part]
+        own, uvs, normals = position_of[vertices], None, None
+        if uv_of is not None and uv_of[vertices].max() != ABSENT:
+            uvs = library.place_uvs(material_name, file.uvs.take(uv_of[vertices], axis=0))
+        if normal_of is not None:
+            normals = file.normals.take(normal_of[vertices], axis=0)
+        material = library.material(material_name, has_uvs=uvs is not None)
+        # Scanners write the same colours both ways. Multiplying them would darken the model.
+        is_textured = material is not None and material.texture is not None
+        own_colors = None if colors is None or is_textured else colors[own]
+        mesh = Mesh(file.positions.take(own, axis=0), own_triangles, normals, uvs, own_colors)
+        parent.add(mesh, material, name=name or material_name)
+
+
+def _cut_into_triangles(file: Statements) -> None:
+    """Leave three corners per triangle in each of the file's arrays of corners."""
+    cut = triangulate(file.positions, file.corners, file.sizes)
+    file.corners = file.corners[cut]
+    if file.corner_uvs is not None:
+        file.corner_uvs = file.corner_uvs[cut]
+    if file.corner_normals is not None:
+        file.corner_normals = file.corner_normals[cut]
+
+
+def _complete_normals(file: Statements, counts: Array, is_one_part: bool) -> None:
+    """Derive the normals that corners lack, before seams and parts tear the surface apart."""
+    given = np.zeros(1, bool)
+    if file.corner_normals is not None:
+        given = np.append(usable_normals(file.normals), False)[file.corner_normals]
+        if given.all():
+            return
+    elif is_one_part and file.corner_uvs is None and file.face_groups is None:
+        return  # Nothing tears it: the mesh derives the same normals, and follows later edits.
+    corners, positions = file.corners, file.positions
+    if file.face_groups is not None:
+        alone = -1 - np.arange(len(counts), dtype=np.int32)  # A flat face is a group of its own.
+        groups = np.where(file.face_groups == FLAT, alone, file.face_groups)
+        corners, originals, _ = split_vertices(corners, groups.repeat(3 * counts), len(positions))
+        positions = positions.take(originals, axis=0)
+    derived = vertex_normals(positions, corners.reshape(-1, 3))
+    if file.corner_normals is None:
+        file.normals, file.corner_normals = derived, corners
+    else:
+        file.corner_normals = np.where(given, file.corner_normals, len(file.normals) + corners)
+        file.normals = np.concatenate([file.normals, derived])
+
+
+def _shared_vertices(file: Statements) -> tuple[Array, Array, Array | None, Array | None]:
+    """Triangles over the distinct corners, and each of those corners' position, uv and normal."""
+    corners, position_of, uv_of, normal_of = (
+        file.corners,
+        np.arange(len(file.positions)),
+        None,
+        None,
+    )
+    if file.corner_uvs is not None:
+        corners, position_of, uv_of = split_vertices(corners, file.corner_uvs, len(position_of))
+    if file.corner_normals is not None:
+        corners, old, normal_of = split_vertices(corners, file.corner_normals, len(position_of))
+        position_of, uv_of = position_of[old], None if uv_of is None else uv_of[old]
+    return corners.reshape(-1, 3), position_of, uv_of, normal_of

@@ -1,0 +1,71 @@
+"""From a file's corners, each with its own attributes, to a mesh's shared vertices."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from gpupipe.scene.arrays import Array
+from gpupipe.scene.color import srgb_to_linear
+
+
+def split_vertices(corners: Array, labels: Array, count: int) -> tuple[Array, Array, Array]:
+    """Copy vertices until all the corners at each one have the same 32-bit label.
+
+    Returns the corners' new vertices, and each new vertex's old vertex and label. The `count` old
+    vertices keep their numbers. Only the corners along seams are sorted, and they are usually few.
+    """
+    label_of = np.zeros(count, labels.dtype)
+    label_of[corners] = labels  # One corner at each vertex wins it.
+    losers = np.flatnonzero(label_of[corners] != labels)
+    if not len(losers):
+        return corners, np.arange(count), label_of
+    pairs = corners[losers].astype(np.int64) << 32 | labels[losers].view(np.uint32)
+    pairs, copy = np.unique(pairs, return_inverse=True)
+    corners = corners.astype(np.int32)
+    corners[losers] = count + copy
+    originals = np.concatenate([np.arange(count), pairs >> 32])
+    return corners, originals, np.concatenate([label_of, pairs.astype(labels.dtype)])
+
+
+def used_vertices(triangles: Array) -> tuple[Array, Array]:
+    """The vertices that some triangles use, in order, and the triangles renumbered to match."""
+    low, high = int(triangles.min()), int(triangles.max())
+    if high - low > 8 * triangles.size:  # Few and scattered: a table would cost more than a sort.
+        used, renumbered = np.unique(triangles, return_inverse=True)
+        return used, renumbered.reshape(-1, 3)
+    triangles = triangles - low
+    is_used = np.zeros(high - low + 1, bool)
+    is_used[triangles] = True
+    return np.flatnonzero(is_used) + low, (np.cumsum(is_used, dtype=np.int32) - 1)[triangles]
+
+
+def parts(triangles: Array, owners: Array) -> Iterator[tuple[int, Array | slice, Array]]:
+    """For each owner of triangles: its number, its vertices, and its triangles in their order."""
+    if owners.min() == owners.max():
+        yield int(owners[0]), slice(None), triangles
+        return
+    order = np.argsort(owners, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(owners[order])) + 1):
+        yield int(owners[rows[0]]), *used_vertices(triangles.take(rows, axis=0))
+
+
+def usable_normals(normals: Array) -> Array:
+    """Which rows have a direction. Exporters write zeros or NaNs for those that they lack."""
+    squares = np.einsum("ni,ni->n", normals, normals)
+    usable: Array = (squares > 0) & (squares < np.inf)
+    return usable
+
+
+def vertex_colors(srgb: Array) -> Array:
+    """Colours for a mesh from sRGB ones that run to 1, to 255 or to 65535."""
+    if srgb.dtype == np.uint8:
+        return srgb
+    srgb = np.nan_to_num(srgb.astype(np.float32)).clip(0)
+    brightest = srgb[:, :3].max(initial=0)
+    # A little over 1 is rounding or overexposure, not a nearly black model in bytes.
+    srgb[:, :3] /= 1 if brightest < 2 else 255 if brightest < 256 else 65535
+    srgb[:, :3] = srgb_to_linear(srgb[:, :3].clip(0, 1))
+    alpha = srgb[:, 3:]
+    strongest = alpha.max(initial=0)
+    alpha /= 1 if strongest < 2 else 255 if strongest < 256 else 65535
+    return srgb
