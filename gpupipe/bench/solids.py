@@ -78,13 +78,13 @@ def bumpy_body(
         radius = xp.ones_like(outward[0])
         slope = [xp.zeros_like(radius) for _ in range(3)]
         for *vector, height, start in waves:
-            angle = _dot(outward, vector) + start
+            angle = dot(outward, vector) + start
             radius += height * xp.sin(angle)
             rise = height * xp.cos(angle)
             for axis in range(3):
                 slope[axis] += rise * vector[axis]
         # The normal leans away from the part of the radius's gradient that runs along the sphere.
-        upright = radius + _dot(slope, outward)
+        upright = radius + dot(slope, outward)
         normal = [(upright * outward[axis] - slope[axis]) / stretch[axis] for axis in range(3)]
         pose.normals[rows] = _unit(normal, xp)
         for axis in range(3):
@@ -112,9 +112,10 @@ def lathe(radius: Array, height: Array) -> tuple[Array, Array]:
     return points, np.stack([here, beside, above, beside, here, below], axis=-1).reshape(-1, 3)
 
 
-def _dot(a: list[Any], b: list[Any]) -> Any:
+def dot(a: list[Any], b: list[Any]) -> Any:
+    """The dot product of vectors that are given as lists of three arrays."""
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
 def _unit(axes: list[Any], xp: Any) -> Any:
-    return xp.stack(axes, axis=-1) / xp.sqrt(_dot(axes, axes))[:, None]
+    return xp.stack(axes, axis=-1) / xp.sqrt(dot(axes, axes))[:, None]

@@ -28,8 +28,8 @@ class Workload:
     poses: Sequence[Pose] = ()
 
     def pose_index(self, frame: int) -> int:
-        """Which of `poses` this frame shows."""
-        return frame % len(self.poses)
+        """Which of `poses` this frame shows, or 0 if there are none."""
+        return frame % max(len(self.poses), 1)
 
     def move(self, frame: int) -> None:
         """Put the scene in this frame's pose, as a user's program would."""

@@ -1,0 +1,91 @@
+"""`gpupipe bench`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def bench(
+    model: Annotated[
+        Path | None, typer.Argument(help="A model file to time in place of the built-in scenes.")
+    ] = None,
+    preset: Annotated[
+        str, typer.Option(help="quick: three scenes. cpu or cuda: that backend's published table.")
+    ] = "quick",
+    scene: Annotated[
+        list[str] | None,
+        typer.Option(help="interior, hall, scan, terrain, instances, meshes or moving."),
+    ] = None,
+    triangles: Annotated[
+        list[str] | None, typer.Option(help="Triangle counts to sweep, such as 10k,100k,1M.")
+    ] = None,
+    size: Annotated[
+        list[str] | None,
+        typer.Option(help="Picture sizes to sweep, as WxH.", show_default="1920x1080"),
+    ] = None,
+    backend: Annotated[
+        list[str] | None,
+        typer.Option(help="cuda, cpu, simt or numpy.", show_default="cuda and cpu, if they work"),
+    ] = None,
+    peer: Annotated[
+        list[str] | None,
+        typer.Option(help="opengl, nvdiffrast or none.", show_default="those installed"),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", help="A folder for bench.json and the charts.")
+    ] = None,
+    seconds: Annotated[
+        float, typer.Option(help="About how long to time each renderer on each scene.")
+    ] = 1.0,
+    threads: Annotated[
+        int | None, typer.Option(min=1, help="For cpu and llvmpipe.", show_default="every core")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, help="Varies the built-in scenes.")] = 0,
+    switches: Annotated[bool, typer.Option(help="Also time culling off and fusing off.")] = True,
+    plain: Annotated[
+        bool, typer.Option("--plain", help="Repaint the model in the Blinn-Phong that peers draw.")
+    ] = False,
+    patient: Annotated[
+        bool, typer.Option("--patient", help="Run slow renderers on huge scenes too.")
+    ] = False,
+) -> None:
+    """Time the backends against each other and against other renderers.
+
+    Options that name several things take them between commas, or by being repeated.
+    """
+    from rich.console import Console
+    from rich.text import Text
+
+    import gpupipe as gp
+    from gpupipe.bench import plan
+    from gpupipe.bench.harness import Settings
+    from gpupipe.bench.run import run
+    from gpupipe.cli.options import parse_size
+    from gpupipe.scene.arrays import image_size, number
+
+    sizes = [image_size(parse_size(text)) for text in _split(size) or ["1920x1080"]]
+    counts = [plan.parse_count(text) for text in _split(triangles)]
+    seconds = number(seconds, "--seconds", 1e-3, 3600)
+    if model is not None and (scene or counts):
+        raise gp.ArgumentError("--scene and --triangles are for the built-in scenes, not a model")
+    backends, absent = plan.choose_backends(_split(backend), preset)
+    peers = plan.choose_peers(_split(peer), backends)
+    # Scenes are made on the GPU only if no backend would have to download them.
+    on_gpu = model is None and backends == ("cuda",)
+    recipes = plan.built_in(preset, _split(scene), counts, seed, on_gpu)
+    if model is not None:
+        recipes = [(model.name, lambda: plan.turntable(model, plain))]
+
+    console = Console()
+    for name, problem in absent.items():
+        console.print(Text(f"Skipped {name}: {problem}", "yellow"))
+    console.print(Text(f"Timing {', '.join(backends + peers)}"))
+    settings = Settings(backends, peers, seconds, threads, switches, patient)
+    notes = {"seed": seed, "plain": plain, "scenes_made_on_gpu": on_gpu, "absent": absent}
+    if not any(result.timing for result in run(recipes, sizes, settings, console, out, notes)):
+        raise gp.Error("nothing could be measured, for the reasons above")
+
+
+def _split(values: list[str] | None) -> list[str]:
+    return list(dict.fromkeys(part.strip() for value in values or [] for part in value.split(",")))

@@ -1,0 +1,117 @@
+"""OpenGL is the outside oracle: it shares no code with gpupipe, and must see the same triangles."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+
+import gpupipe as gp
+from gpupipe.bench import scenes
+from gpupipe.bench.batches import with_planes
+from gpupipe.bench.results import Agreement
+from gpupipe.bench.solids import bumpy_body, irregular_sphere
+from gpupipe.bench.workload import Workload, orbit
+
+SIZE = (480, 270)
+MODELS = ["spot/spot.obj", "zdm2.glb", "ToyCar/ToyCar.gltf", "living_room.glb"]
+
+
+def assert_same_triangles(opengl, scene, camera):
+    camera = with_planes(camera, scene)
+    theirs = opengl.render_ids(scene, camera, SIZE)
+    ours = gp.render(scene, camera, size=SIZE, outputs=theirs._fields)
+    assert (ours.object_id >= 0).mean() > 0.03
+    same = (ours.object_id == theirs.object_id) & (ours.triangle_id == theirs.triangle_id)
+    close = abs(ours.depth - theirs.depth) <= 1e-4 * ours.depth
+    fighting = close & (ours.object_id >= 0)
+    assert (same | fighting).mean() >= 0.999
+    np.testing.assert_allclose(
+        np.median(ours.depth[same & (ours.depth > 0)] / theirs.depth[same & (ours.depth > 0)]),
+        1,
+        rtol=1e-4,
+    )
+
+
+def assorted(offset=(0, 0, 0)):
+    """Merged, baked and instanced meshes, some of each mirrored, stretched or open at the back."""
+    sphere, triangles = irregular_sphere(800, seed=1)
+    points = bumpy_body(sphere, seed=1).positions
+    scene = gp.Scene()
+    root = scene.add(transform=gp.transform(offset))
+    solid = gp.BlinnPhong("tomato", double_sided=False)
+    places = [(x, 0, 0) for x in (-3, -1, 1, 3)]
+    stretches = [(1, 1, 1), (-1, 0.5, 1), (0.5, 1, 1), (1, 1, -0.7)]
+    root.add(gp.Mesh(points, triangles), solid, gp.transform(places, (20, 40, 0), stretches))
+    for place, stretch in zip(places, stretches, strict=True):
+        above = gp.transform(np.add(place, (0, 2, 0)), (0, 10, 70), stretch)
+        root.add(gp.Mesh(points, triangles[:600]), solid, above)
+        below = gp.transform(np.add(place, (0, -2, 0)), (0, 10, 70), stretch)
+        root.add(gp.Mesh(points, triangles[:500]), gp.BlinnPhong("teal"), below)
+    return scene
+
+
+@pytest.mark.parametrize("view", ["outside", "inside"])
+@pytest.mark.parametrize("name", MODELS)
+def test_real_models(opengl, models, name, view):
+    scene = gp.load(models / "showcase" / name)
+    for node in scene.nodes:
+        if node.mesh:  # The peer cuts no holes, and from inside a closed model only backs show.
+            both = node.material.double_sided or view == "inside"
+            node.material = gp.Unlit(double_sided=both)
+    box = scene.bounds
+    camera = gp.Camera.framing(box)
+    if view == "inside":
+        eye = box[0] + (box[1] - box[0]) * (0.52, 0.47, 0.55)
+        camera = gp.Camera.perspective(eye, np.add(eye, (0.5, -0.4, -1)), fov_y=70)
+    assert_same_triangles(opengl, scene, camera)
+
+
+@pytest.mark.parametrize("name", ["interior", "hall", "scan", "terrain", "instances", "meshes"])
+def test_workloads(opengl, name):
+    workload = scenes.make(name, 20_000, seed=5)
+    assert_same_triangles(opengl, workload.scene, workload.camera(77))
+
+
+@pytest.mark.parametrize(
+    "camera",
+    [
+        gp.Camera.perspective((2, 1, 8), (0, 0, 0)),
+        gp.Camera.perspective((-1.1, 0.2, 0.9), (3, 0, 0), fov_y=100),
+        gp.Camera.orthographic((-2, 3, -8), (0, 0, 0), height=7),
+        gp.Camera.from_opencv(
+            [[300, 20, 200], [0, 260, 150], [0, 0, 1]], np.eye(3), (0, 0, 7), size=SIZE
+        ),
+    ],
+    ids=["perspective", "through the near plane", "orthographic", "opencv"],
+)
+def test_cameras(opengl, camera):
+    assert_same_triangles(opengl, assorted(), camera)
+
+
+def test_far_from_the_origin(opengl):
+    far = np.array([4e6, 300, -6e6])
+    assert_same_triangles(opengl, assorted(far), gp.Camera.perspective(np.add(far, (2, 1, 8)), far))
+
+
+@pytest.mark.parametrize("name", [*scenes.SCENES, "default lights"])
+def test_the_peer_shades_as_we_do(opengl, name):
+    if name in scenes.SCENES:
+        workload = scenes.make(name, 20_000)
+    else:
+        workload = Workload(name, assorted(), orbit((0, 0, 0), 9, 20, radius=6))
+    peer = opengl.OpenGL(workload, SIZE)
+    peer.aim(2)
+    peer.draw()
+    theirs = peer.picture()
+    peer.close()
+    workload.move(2)
+    ours = gp.render(workload.scene, workload.camera(2), size=SIZE).color
+    assert Agreement.of(theirs, ours).pixels > 0.995
+
+
+def test_the_peer_refuses_materials_that_it_would_shade_differently(opengl):
+    workload = scenes.make("scan", 100)
+    node = workload.scene.nodes[-1]
+    node.material = dataclasses.replace(node.material, shading="flat")
+    with pytest.raises(gp.Error, match="--plain"):
+        opengl.OpenGL(workload, SIZE)
