@@ -1,5 +1,6 @@
 """A GPU pipeline in software: Vertex, Raster, Fragment and Blend as raw CUDA kernels."""
 
+from gpupipe import stages
 from gpupipe.errors import (
     ArgumentError,
     BackendError,
@@ -11,6 +12,9 @@ from gpupipe.errors import (
     OutputError,
     Warning,
 )
+from gpupipe.formats import load
+from gpupipe.frame import Frame
+from gpupipe.renderer import Renderer, backends, render
 from gpupipe.scene import shapes
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.graph import Node, Scene
@@ -30,6 +34,7 @@ __all__ = [
     "DirectionalLight",
     "Error",
     "FileError",
+    "Frame",
     "Lambert",
     "LaunchError",
     "Mesh",
@@ -37,10 +42,15 @@ __all__ = [
     "OutOfMemoryError",
     "OutputError",
     "PointLight",
+    "Renderer",
     "Scene",
     "Texture",
     "Unlit",
     "Warning",
+    "backends",
+    "load",
+    "render",
     "shapes",
+    "stages",
     "transform",
 ]

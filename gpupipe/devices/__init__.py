@@ -1,0 +1,26 @@
+"""Where kernels run: a GPU (cuda), the CPU's cores (cpu), or a simulated GPU (simt)."""
+
+import ctypes
+import sys
+
+from gpupipe.devices.base import Device
+
+
+def open_device(backend: str, threads: int | None = None) -> Device:
+    """A device for this backend, or a BackendError that says why there is none."""
+    if backend == "cuda":
+        from gpupipe.devices.cuda import CudaDevice
+
+        return CudaDevice()
+    from gpupipe.devices.host import CpuDevice, SimtDevice
+
+    return CpuDevice(threads) if backend == "cpu" else SimtDevice()
+
+
+def has_nvidia_driver() -> bool:
+    """Whether the CUDA driver's library loads."""
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return False
+    return True

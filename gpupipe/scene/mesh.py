@@ -108,7 +108,7 @@ class Mesh:
         """The vertices of the solid triangles: those with three finite, different corners."""
         positions, triangles = to_host(self._positions), to_host(self._triangles)
         used = np.zeros(self.vertex_count, bool)
-        finite = np.isfinite(positions).all(axis=1)
+        finite = np.asarray(np.isfinite(positions).all(axis=1))
         for first in range(0, len(triangles), _BOUNDS_CHUNK):
             chunk = triangles[first : first + _BOUNDS_CHUNK]
             a, b, c = (positions.take(corner, axis=0) for corner in chunk.T)

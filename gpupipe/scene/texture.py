@@ -90,7 +90,7 @@ def _texels(image: Array) -> Array:
             f"a float texture must lie from 0 to 1, but reaches {rgba.max():g}; "
             "give values from 0 to 255 as a uint8 array"
         )
-    return np.rint(rgba * 65535).astype(np.uint16)
+    return np.asarray(np.rint(rgba * 65535), np.uint16)
 
 
 def _halve(image: Array, axis: int) -> Array:

@@ -1,0 +1,40 @@
+"""Gathers the commands, and turns errors and warnings into single lines."""
+
+import logging
+import sys
+import warnings
+
+import typer
+
+from gpupipe.cli.bench import bench
+from gpupipe.cli.doctor import doctor
+from gpupipe.cli.render import demo, render
+from gpupipe.errors import CompileError, Error
+
+app = typer.Typer(
+    help="A GPU pipeline in software: Vertex, Raster, Fragment and Blend as raw CUDA kernels.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (render, demo, doctor, bench):
+    app.command()(command)
+
+
+def main() -> None:
+    """The `gpupipe` program."""
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("gpupipe").setLevel(logging.INFO)
+    warnings.showwarning = lambda message, *_, **__: _say("warning", message)
+    try:
+        app()
+    except Error as error:
+        _say("error", error)
+        sys.exit(1)
+
+
+def _say(kind: str, message: object) -> None:
+    # Names in a model file may hold anything; none of it gets to steer the terminal.
+    lines = str(message).splitlines() if isinstance(message, CompileError) else [str(message)]
+    printable = ("".join(c if c.isprintable() else " " for c in line) for line in lines)
+    print(f"{kind}:", "\n".join(printable), file=sys.stderr)

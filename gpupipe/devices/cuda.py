@@ -1,0 +1,177 @@
+"""The GPU, through CuPy. No other module of the renderer imports it.
+
+Everything goes onto CuPy's current stream, so it is ordered with the user's own work.
+"""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gpupipe.devices import nvrtc
+from gpupipe.devices.base import Buffer, Device, Launch
+from gpupipe.devices.sources import Module
+from gpupipe.errors import BackendError, LaunchError, OutOfMemoryError
+from gpupipe.scene.arrays import Array, on_gpu
+
+try:
+    import cupy
+except ImportError as error:
+    raise BackendError(f"CuPy cannot be imported: {nvrtc.INSTALL_HINT}") from error
+
+_started_in: int | None = None  # The process that first used CUDA.
+
+
+def _check_process() -> None:
+    if _started_in not in (None, os.getpid()):
+        raise BackendError(
+            "CUDA was started before this process was forked, and cannot be used in it: "
+            "start workers with multiprocessing's 'spawn' method"
+        )
+
+
+class CudaDevice(Device):
+    """CuPy's current GPU."""
+
+    backend = "cuda"
+
+    def __init__(self) -> None:
+        global _started_in
+        super().__init__()
+        _check_process()
+        try:
+            self._gpu = cupy.cuda.Device()
+            properties = cupy.cuda.runtime.getDeviceProperties(self._gpu.id)
+        except (RuntimeError, ImportError) as error:
+            raise BackendError(
+                f"no NVIDIA GPU can be used ({error}): check that `nvidia-smi` shows one, and "
+                "that the extra fits its CUDA version ([cuda13] or [cuda12]); or use backend='cpu'"
+            ) from None
+        _started_in = os.getpid()
+        nvrtc.version()
+        self.hardware = properties["name"].decode()
+        self.arch = f"sm_{properties['major']}{properties['minor']}"
+        self._processors = properties["multiProcessorCount"]
+        self._functions: dict[tuple[Module, str], Any] = {}
+
+    def check_usable(self) -> None:
+        _check_process()
+        if cupy.cuda.runtime.getDevice() != self._gpu.id:
+            raise BackendError(
+                f"this renderer belongs to GPU {self._gpu.id}: call it inside "
+                f"`with cupy.cuda.Device({self._gpu.id})`, or make one for the current GPU"
+            )
+
+    def new_array(self, shape: tuple[int, ...], dtype: Any) -> tuple[Any, int]:
+        try:
+            array = cupy.ndarray(shape, dtype)
+        except MemoryError as error:
+            raise self._out_of_memory(error) from None
+        return array, array.data.ptr
+
+    def to_host(self, array: Any) -> Array:
+        # Pinned memory takes the copy at the bus's full speed, and CuPy pools it.
+        memory = cupy.cuda.alloc_pinned_memory(array.nbytes)
+        host = np.frombuffer(memory, array.dtype, array.size).reshape(array.shape)
+        array.get(out=host)
+        return host
+
+    def borrow(self, array: Any, dtype: Any) -> Buffer:
+        if not on_gpu(array):
+            return self.upload(np.ascontiguousarray(array, dtype))
+        if not isinstance(array, cupy.ndarray):
+            array = cupy.from_dlpack(array)  # This orders our stream after the producer's.
+        array = cupy.ascontiguousarray(cupy.asarray(array), dtype)
+        return self._track(array, array.data.ptr)
+
+    def mailbox(self, nbytes: int) -> tuple[Buffer, Array]:
+        # With unified addressing, a kernel reaches pinned memory at its host address.
+        memory = cupy.cuda.alloc_pinned_memory(nbytes)
+        host = np.frombuffer(memory, np.uint8, nbytes)
+        host.fill(0)
+        return Buffer(memory.ptr, nbytes, memory), host
+
+    def write(self, buffer: Buffer, array: Array, offset: int = 0) -> None:
+        if array.nbytes:
+            data = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+            buffer.storage[offset : offset + array.nbytes].set(data)
+            cupy.cuda.get_current_stream().synchronize()
+
+    def read(self, buffer: Buffer, dtype: Any, count: int) -> Array:
+        data: Array = buffer.storage[: count * np.dtype(dtype).itemsize].get()
+        return data.view(dtype)
+
+    def fill(self, buffer: Buffer, byte: int) -> None:
+        buffer.storage.data.memset_async(byte, buffer.nbytes)
+
+    def sort(self, buffer: Buffer) -> None:
+        try:
+            buffer.storage.view(np.uint64).sort()
+        except MemoryError as error:
+            raise self._out_of_memory(error) from None
+
+    def run(self, launches: Sequence[Launch]) -> None:
+        self._enqueue(launches)
+        self._wait()
+
+    def record(self, launches: Sequence[Launch]) -> Callable[[], None]:
+        self.load(launch.module for launch in launches)
+        with cupy.cuda.Stream(non_blocking=True) as stream:  # The default one cannot be captured.
+            stream.begin_capture()
+            try:
+                self._enqueue(launches)
+            finally:
+                graph = stream.end_capture()
+
+        def replay() -> None:
+            graph.launch()
+            self._wait()
+
+        return replay
+
+    def _enqueue(self, launches: Sequence[Launch]) -> None:
+        self.load(launch.module for launch in launches)
+        for launch in launches:
+            function = self._function(launch)
+            blocks = launch.blocks_needed
+            if launch.work.per != "block":  # Fill the GPU exactly once; the threads loop.
+                resident = cupy.cuda.driver.occupancyMaxActiveBlocksPerMultiprocessor(
+                    function.ptr, launch.threads, launch.shared_bytes
+                )
+                blocks = min(blocks, resident * self._processors)
+            function((blocks,), (launch.threads,), launch.arguments, shared_mem=launch.shared_bytes)
+
+    def _function(self, launch: Launch) -> Any:
+        key = launch.module, launch.kernel
+        if key not in self._functions:
+            self._functions[key] = self._modules[launch.module].get_function(launch.kernel).kernel
+        return self._functions[key]
+
+    def _wait(self) -> None:
+        try:
+            cupy.cuda.get_current_stream().synchronize()
+        except cupy.cuda.runtime.CUDARuntimeError as error:
+            raise LaunchError(f"a kernel failed on the GPU: {error}") from None
+
+    def _compile(self, module: Module) -> Path:
+        return nvrtc.cubin_file(module, self.arch)
+
+    def _open(self, path: Path) -> Any:
+        module = cupy.RawModule(path=str(path))
+        try:
+            module.compile()  # For a cubin, this only loads it.
+        except cupy.cuda.driver.CUDADriverError as error:
+            raise BackendError(
+                f"the driver cannot load what NVRTC {nvrtc.version()} compiled ({error}): "
+                f"update the driver, or {nvrtc.INSTALL_HINT}"
+            ) from None
+        return module
+
+    def _out_of_memory(self, error: MemoryError) -> OutOfMemoryError:
+        free, total = self._gpu.mem_info
+        return OutOfMemoryError(
+            f"{self.hardware} has {free / 1e6:,.0f} of {total / 1e6:,.0f} MB free: {error} "
+            "Render less, a smaller image, or with backend='cpu'."
+        )

@@ -1,0 +1,174 @@
+"""The two devices that run the kernels as C++. Their runtimes are in kernels/host/."""
+
+import ctypes
+import math
+import os
+import platform
+import re
+import threading
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gpupipe.devices.base import Buffer, Device, Launch
+from gpupipe.devices.cxx import find_compiler
+from gpupipe.devices.layouts import assertions
+from gpupipe.devices.sources import Module
+from gpupipe.errors import LaunchError, OutOfMemoryError
+from gpupipe.scene.arrays import Array, to_host
+
+_ALIGNMENT = 256  # As cudaMalloc gives.
+
+
+class _Launch(ctypes.Structure):
+    """Launch, in kernels/host/launch.h."""
+
+    _fields_ = (
+        ("kernel", ctypes.c_void_p),
+        ("arguments", ctypes.POINTER(ctypes.c_void_p)),
+        ("blocks", ctypes.c_uint),
+        ("threads", ctypes.c_uint),
+    )
+
+
+def processor_name() -> str:
+    """The CPU's model, as far as the system tells it."""
+    info = Path("/proc/cpuinfo")
+    found = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    return found[1] if found else platform.processor() or platform.machine()
+
+
+class HostDevice(Device):
+    """What cpu and simt share: buffers are NumPy arrays, and modules are shared libraries."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._compiler = find_compiler()
+        self._runtime = Module(f"host/{self.backend}.cpp")
+
+    def new_array(self, shape: tuple[int, ...], dtype: Any) -> tuple[Any, int]:
+        nbytes = math.prod(shape) * np.dtype(dtype).itemsize
+        try:
+            memory = np.empty(nbytes + _ALIGNMENT, np.uint8)
+        except MemoryError:
+            raise OutOfMemoryError(
+                f"cannot allocate {nbytes / 1e6:,.0f} MB on top of the "
+                f"{self.allocated_bytes / 1e6:,.0f} MB in use: render less, or a smaller image"
+            ) from None
+        address = memory.ctypes.data
+        skip = -address % _ALIGNMENT
+        return memory[skip : skip + nbytes].view(dtype).reshape(shape), address + skip
+
+    def to_host(self, array: Any) -> Array:
+        return np.asarray(array)
+
+    def borrow(self, array: Any, dtype: Any) -> Buffer:
+        array = np.ascontiguousarray(to_host(array), dtype)
+        return (
+            self.upload(array) if array.ctypes.data % 16 else self._track(array, array.ctypes.data)
+        )
+
+    def mailbox(self, nbytes: int) -> tuple[Buffer, Array]:
+        buffer = self.allocate(nbytes, fill=0)
+        return buffer, buffer.storage
+
+    def write(self, buffer: Buffer, array: Array, offset: int = 0) -> None:
+        data = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+        buffer.storage[offset : offset + array.nbytes] = data
+
+    def read(self, buffer: Buffer, dtype: Any, count: int) -> Array:
+        return np.frombuffer(buffer.storage, dtype, count).copy()
+
+    def fill(self, buffer: Buffer, byte: int) -> None:
+        buffer.storage.fill(byte)
+
+    def sort(self, buffer: Buffer) -> None:
+        buffer.storage.view(np.uint64).sort()
+
+    def run(self, launches: Sequence[Launch]) -> None:
+        self.record(launches)()
+
+    def record(self, launches: Sequence[Launch]) -> Callable[[], None]:
+        self.load([*(launch.module for launch in launches), self._runtime])
+        table = (_Launch * len(launches))()
+        for entry, launch in zip(table, launches, strict=True):
+            symbol = ctypes.c_char.in_dll(self._modules[launch.module], f"{launch.kernel}_kernel")
+            pointers = [argument.ctypes.data for argument in launch.arguments]
+            entry.kernel = ctypes.addressof(symbol)
+            entry.arguments = (ctypes.c_void_p * len(pointers))(*pointers)
+            entry.blocks, entry.threads = self._blocks(launch), launch.threads
+        run = self._modules[self._runtime].run
+        run.restype = ctypes.c_char_p
+        held = list(launches)  # They own the arguments' bytes.
+        return lambda: self._call(run, table, held)
+
+    def _compile(self, module: Module) -> Path:
+        exports = "".join(f"EXPORT_KERNEL({name})\n" for name in module.kernels)
+        return self._compiler.library(module, self.backend, exports and assertions() + exports)
+
+    def _open(self, path: Path) -> Any:
+        return ctypes.CDLL(str(path))
+
+    def _blocks(self, launch: Launch) -> int:
+        raise NotImplementedError
+
+    def _call(self, run: Any, table: Any, launches: list[Launch]) -> None:
+        raise NotImplementedError
+
+
+class CpuDevice(HostDevice):
+    """One thread to a block, and blocks spread over the cores."""
+
+    backend = "cpu"
+
+    def __init__(self, threads: int | None = None) -> None:
+        super().__init__()
+        usable = (
+            len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        )
+        self.threads = threads or usable or 1
+        self.hardware = f"{processor_name()}, {self.threads} thread{'s' * (self.threads > 1)}"
+
+    def _blocks(self, launch: Launch) -> int:
+        # Enough that no core is left with a long last block, and few enough to cost nothing.
+        return min(launch.blocks_needed, 48 * self.threads)
+
+    def _call(self, run: Any, table: Any, launches: list[Launch]) -> None:
+        run(table, len(table), min(self.threads, max(entry.blocks for entry in table)))
+
+
+class SimtDevice(HostDevice):
+    """A GPU's blocks and warps as fibers on one core. Slow, and strict."""
+
+    backend = "simt"
+    _lock = threading.Lock()  # Its fibers and shared memory are global.
+
+    def __init__(self, seed: int = 0) -> None:
+        super().__init__()
+        self.seed = seed
+        self.hardware = f"a simulated GPU on {processor_name()}"
+
+    def new_array(self, shape: tuple[int, ...], dtype: Any) -> tuple[Any, int]:
+        array, address = super().new_array(shape, dtype)
+        array.view(np.uint8).fill(0xA5)  # Fresh pages are zero here, but not on a GPU.
+        return array, address
+
+    def _blocks(self, launch: Launch) -> int:
+        return min(launch.blocks_needed, 3)
+
+    def _call(self, run: Any, table: Any, launches: list[Launch]) -> None:
+        with self._lock:
+            for index, launch in enumerate(launches):
+                self.seed += 1
+                if fault := run(ctypes.byref(table[index]), 1, self.seed):
+                    raise LaunchError(f"in {launch.kernel}, {fault.decode()}")
+
+
+if hasattr(os, "register_at_fork"):  # Or a child could inherit the lock, held by nobody.
+    os.register_at_fork(
+        before=SimtDevice._lock.acquire,
+        after_in_parent=SimtDevice._lock.release,
+        after_in_child=SimtDevice._lock.release,
+    )

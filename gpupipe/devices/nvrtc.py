@@ -1,0 +1,97 @@
+"""Compiling kernels for a GPU. This needs NVRTC, but no GPU and no driver.
+
+CuPy's own compile step is not used: it flushes denormals to zero, which would change results.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gpupipe.devices.cache import cached
+from gpupipe.devices.layouts import assertions
+from gpupipe.devices.sources import Module
+from gpupipe.errors import BackendError, CompileError
+
+INSTALL_HINT = "install gpupipe's extra for your driver, [cuda13] or [cuda12]"
+# With no contraction, and IEEE division and denormals, `a * b + c` rounds as it does in NumPy.
+OPTIONS = ("--std=c++17", "--fmad=false", "--prec-div=true", "--ftz=false", "-lineinfo")
+
+_RESOURCES = re.compile(
+    r"Function properties for (\w+)\s.*?(\d+) bytes stack frame, (\d+) bytes spill stores"
+    r".*?Used (\d+) registers([^\n]*)",
+    re.DOTALL,
+)
+
+
+@dataclass(frozen=True)
+class Usage:
+    """What one kernel needs of a GPU."""
+
+    registers: int
+    spilled_bytes: int
+    stack_bytes: int
+    shared_bytes: int
+
+
+@dataclass(frozen=True)
+class Compiled:
+    """All that NVRTC makes of a module."""
+
+    cubin: bytes
+    ptx: str
+    usage: dict[str, Usage]
+
+
+def version() -> tuple[int, int]:
+    """NVRTC's version, or a BackendError if it is not installed."""
+    try:
+        _, major, minor = _bindings().nvrtcVersion()
+    except (ImportError, RuntimeError) as error:
+        raise BackendError(f"NVRTC cannot be loaded ({error}): {INSTALL_HINT}") from None
+    return major, minor
+
+
+def cubin_file(module: Module, arch: str) -> Path:
+    """The module's machine code for `arch`, such as "sm_90", from the cache if it is there."""
+    inputs = [str(version()), arch, *OPTIONS, module.text, *module.sources()]
+    return cached(f"{module} for {arch}", inputs, ".cubin", lambda: compile(module, arch).cubin)
+
+
+def compile(module: Module, arch: str) -> Compiled:
+    """Run NVRTC."""
+    version()
+    nvrtc = _bindings()
+    options = [*OPTIONS, f"-arch={arch}", f"-I{module.root}", "--ptxas-options=-v", "--no-cache"]
+    if version() < (12, 9):  # It has no cache of its own, which would withhold ptxas's report.
+        options.pop()
+    _, program = nvrtc.nvrtcCreateProgram(
+        (module.text + assertions()).encode(), b"unit.cu", 0, [], []
+    )
+
+    def fetch(get_size: Callable[..., Any], get: Callable[..., Any]) -> bytes:
+        data = bytearray(get_size(program)[1])
+        get(program, data)
+        return bytes(data)
+
+    try:
+        (status,) = nvrtc.nvrtcCompileProgram(program, len(options), [o.encode() for o in options])
+        log = fetch(nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog).rstrip(b"\0").decode()
+        if status != nvrtc.nvrtcResult.NVRTC_SUCCESS:
+            raise CompileError(f"NVRTC cannot compile {module} for {arch}:\n{log.strip()}")
+        cubin = fetch(nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN)
+        ptx = fetch(nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX).decode()
+    finally:
+        nvrtc.nvrtcDestroyProgram(program)
+    usage = {}
+    for name, stack, spilled, registers, rest in _RESOURCES.findall(log):
+        shared = sum(map(int, re.findall(r"(\d+) bytes smem", rest)))
+        usage[name] = Usage(int(registers), int(spilled), int(stack), shared)
+    return Compiled(cubin, ptx, usage)
+
+
+def _bindings() -> Any:
+    from cuda.bindings import nvrtc
+
+    return nvrtc

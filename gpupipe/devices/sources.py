@@ -1,0 +1,71 @@
+"""The kernels' source files, and the text that is handed to a compiler."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from importlib import resources
+from pathlib import Path
+
+KERNELS = Path(str(resources.files("gpupipe.kernels")))
+
+_INCLUDE = re.compile(r'^#include "(.+)"', re.MULTILINE)
+_KERNEL = re.compile(
+    r"^KERNEL void\s+(?:__launch_bounds__\(.*?\)\s+)?(\w+)\(([^)]*)\)", re.MULTILINE
+)
+
+
+@dataclass(frozen=True)
+class Module:
+    """One .cu file, with the features (kernels/common/features.cuh) to compile into it."""
+
+    file: str
+    features: tuple[str, ...] = ()
+    root: Path = KERNELS
+
+    def __str__(self) -> str:
+        return " ".join([self.file, *self.features])
+
+    @property
+    def kernels(self) -> dict[str, list[str]]:
+        """Each kernel's name, and the C types of its parameters."""
+        return _signatures(self.root / self.file)
+
+    @property
+    def text(self) -> str:
+        """The translation unit: the features, and then the file."""
+        lines = [f"#define {feature} 1" for feature in self.features]
+        return "\n".join([*lines, f'#include "{self.file}"', ""])
+
+    def sources(self) -> list[str]:
+        """The text of every file that goes into it."""
+        names = [self.file]
+        for name in names:
+            included = _INCLUDE.findall(read(self.root / name))
+            names.extend(new for new in included if new not in names)
+        return [read(self.root / name) for name in names]
+
+
+@cache
+def read(path: Path) -> str:
+    """A source file."""
+    return path.read_text(encoding="utf-8")
+
+
+@cache
+def _signatures(path: Path) -> dict[str, list[str]]:
+    return {
+        name: ["*" if "*" in one else one.split()[-2] for one in parameters.split(",") if one]
+        for name, parameters in _KERNEL.findall(read(path))
+    }
+
+
+def all_modules() -> list[Module]:
+    """Every .cu file: with no features, and then with all that it makes use of."""
+    features = re.findall(r"#ifndef (\w+)", read(KERNELS / "common" / "features.cuh"))
+    modules = []
+    for path in sorted(KERNELS.glob("*/*.cu")):
+        plain = Module(path.relative_to(KERNELS).as_posix())
+        code = "".join(text for text in plain.sources() if "#ifndef" not in text)
+        used = tuple(name for name in features if re.search(rf"\b{name}\b", code))
+        modules += [plain, Module(plain.file, used)] if used else [plain]
+    return modules

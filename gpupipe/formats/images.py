@@ -1,0 +1,62 @@
+"""Writing frames to files."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+from PIL import Image
+
+from gpupipe.errors import FileError
+from gpupipe.scene.arrays import Array
+
+_WITHOUT_ALPHA = (".jpg", ".jpeg", ".bmp", ".ppm")
+
+
+@contextmanager
+def atomic_file(path: Path) -> Iterator[Path]:
+    """A file to write that takes the place of `path` only once it is whole."""
+    target = path.resolve()  # Write through a link, and do not replace it.
+    try:
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".gpupipe-") as private:
+            yield (draft := Path(private, path.name))
+            draft.replace(target)
+    except OSError as error:
+        raise FileError(f"cannot write {path}: {error.strerror or error}") from None
+
+
+def write_png(color: Array, target: Path | IO[bytes]) -> None:
+    """Light compression is about three times as fast as the default, for a quarter more bytes."""
+    Image.fromarray(color).save(target, "PNG", compress_level=1)
+
+
+def save_image(array: Array, path: str | PathLike[str], is_color: bool) -> None:
+    """Write an output in the format that the path's extension names."""
+    path = Path(path)
+    suffix = path.suffix.lower()
+    if suffix != ".npy" and not is_color:
+        raise FileError(f"cannot write {path}: only color fits an image; save the rest as .npy")
+    if (
+        suffix not in (".npy", ".png")
+        and Image.registered_extensions().get(suffix) not in Image.SAVE
+    ):
+        raise FileError(f"cannot write {path}: give it an extension such as .png, .jpg or .npy")
+    with atomic_file(path) as draft:
+        if suffix == ".npy":
+            with draft.open("wb") as file:
+                np.save(file, array)
+        elif suffix == ".png":
+            write_png(array, draft)
+        else:
+            image = Image.fromarray(array)
+            if suffix in _WITHOUT_ALPHA:  # Show it as a page would: on white.
+                image = Image.alpha_composite(
+                    Image.new("RGBA", image.size, "white"), image
+                ).convert("RGB")
+            try:
+                image.save(draft, quality=95)
+            except ValueError as error:
+                raise FileError(f"cannot write {path}: {error}") from None

@@ -1,0 +1,124 @@
+"""The kernels' stages one at a time, from host arrays to host arrays, for gp.stages."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from gpupipe.devices import layouts
+from gpupipe.devices.base import Buffer, Launch, Work
+from gpupipe.devices.layouts import CONSTANTS
+from gpupipe.pipeline import blend, fragment, raster, vertex
+from gpupipe.pipeline.engine import KernelEngine
+from gpupipe.pipeline.plan import Plan
+from gpupipe.scene.arrays import Array
+from gpupipe.scene.view import View
+
+
+class KernelStages:
+    """Fragment and Blend treat every fragment as a layer, since those come as a plain list."""
+
+    def __init__(self, engine: KernelEngine, view: View) -> None:
+        self._engine, self._device, self._view = engine, engine.device, view
+        self._workspace = engine.workspace
+        self._workspace.need("first_layer", 4 * self._workspace.pixels, fill=0xFF)
+        self._pitch = self._workspace.fields["pitch"]
+        self._run(lambda plan: vertex.place_instances(plan, len(engine.tables.first_ids)))
+
+    def vertex(self, positions: Array, instance: Array, triangles: Array) -> tuple[Array, Array]:
+        """Clip-space positions, and each triangle's allowed sides."""
+        device, vertices, count = self._device, len(positions), len(triangles)
+        clip, sides = device.allocate(positions.nbytes), device.allocate(count)
+        given = [
+            self._workspace.fields["placed"],
+            device.borrow(instance, "u4"),
+            device.upload(positions),
+        ]
+        transform = [*given, vertices, clip]
+        find_sides = [*given, device.upload(triangles), count, sides]
+        device.run(
+            [
+                Launch(vertex.VERTEX, "transform_array", transform, Work(vertices, "thread")),
+                Launch(vertex.VERTEX, "find_sides", find_sides, Work(count, "thread")),
+            ]
+        )
+        return device.read(clip, np.float32, 3 * vertices).reshape(-1, 3), device.read(
+            sides, np.uint8, count
+        )
+
+    def raster(
+        self, clip: Array, triangles: Array, sides: Array, is_layered: Array
+    ) -> tuple[Array, Array, Array]:
+        """Each pixel's opaque key, and the pixel and key of each layer."""
+        device, (width, height) = self._device, self._engine.settings.size
+        mesh = device.upload(clip), device.upload(triangles)
+        passes = {"PASS_ALL": device.upload(sides * ~is_layered)}
+        if is_layered.any():
+            passes["PASS_LAYERS"] = device.upload(sides * is_layered)
+
+        def draw(plan: Plan) -> None:
+            for kind, allowed in passes.items():
+                stride = 3 * CONSTANTS["CLUSTER_TRIANGLES"]
+                with plan.raster_pass(**{"pass": CONSTANTS[kind]}, vertex_stride=stride):
+                    raster.arrays(plan, *mesh, allowed, len(triangles))
+                    raster.queued_triangles(plan, "raster")
+
+        count, _ = self._run(draw)
+        fields = self._workspace.fields
+        keys = device.read(fields["keys"], np.uint64, height * self._pitch).reshape(height, -1)
+        layers = device.read(fields["layers"], layouts.dtype("Layer"), count)
+        y, x = np.divmod(layers["pixel"].astype(np.int64), self._pitch)
+        key = layers["depth_bits"].astype(np.uint64) << CONSTANTS["ID_BITS"] | layers["id"]
+        return keys[:, :width].ravel(), y * width + x, key
+
+    def fragment(self, x: Array, y: Array, instance: Array, row: Array) -> Array:
+        """The colours of these triangles at these pixels."""
+        ids = self._engine.tables.first_ids[instance] + row
+        layers = layouts.records("Layer", len(ids), id=ids, pixel=y * self._pitch + x)
+        colors = self._device.allocate(16 * len(ids))
+        given = self._as_layers(layers, colors)
+
+        def shade(plan: Plan) -> None:
+            plan.fields |= given
+            fragment.shade_layers(plan, "fragment")
+
+        self._run(shade)
+        return self._device.read(colors, np.float32, 4 * len(ids)).reshape(-1, 4)
+
+    def blend(self, x: Array, y: Array, depth_bits: Array, ids: Array, colors: Array) -> Array:
+        """The finished image."""
+        layers = layouts.records(
+            "Layer", len(ids), id=ids, depth_bits=depth_bits, pixel=y * self._pitch + x
+        )
+        given = self._as_layers(layers, self._device.upload(colors))
+        given["surface"] = self._device.allocate(16 * self._workspace.pixels, fill=0)
+
+        def composite(plan: Plan) -> None:
+            plan.fields |= given
+            plan.features = frozenset(["LAYERS"])
+            blend.link_layers(plan)
+            blend.sort_layers(plan, "blend")
+            blend.blend_pixels(plan)
+
+        return self._run(composite)[1]
+
+    def _as_layers(self, layers: Array, colors: Buffer) -> dict[str, Buffer | int]:
+        return {
+            "layers": self._device.upload(layers),
+            "layer_colors": colors,
+            "layers_capacity": len(layers),
+            "given_layers": len(layers),
+        }
+
+    def _run(self, add_launches: Callable[[Plan], None]) -> tuple[int, Array]:
+        """Run a plan on an empty image. Gives the number of layers that it made, and the image."""
+        engine = self._engine
+        arrays, addresses = engine.new_outputs()
+        while True:
+            add_launches(plan := engine.new_plan())
+            for name in ("keys", "first_layer"):
+                self._device.fill(self._workspace.fields[name], 0xFF)
+            recording = engine.record(plan)
+            if report := engine.replay(recording, self._view, addresses):
+                return int(recording.tally.counts(report)["layers"][0]), self._device.to_host(
+                    arrays["color"]
+                )

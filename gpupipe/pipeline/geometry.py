@@ -1,0 +1,98 @@
+"""Keeps each mesh's clusters on the device for as long as the mesh lives."""
+
+import weakref
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from gpupipe.devices import layouts
+from gpupipe.devices.base import Device
+from gpupipe.pipeline.prepare import Batch, Kind
+from gpupipe.scene.arrays import Array, on_gpu
+from gpupipe.scene.draws import DrawList, Edits
+from gpupipe.scene.mesh import Mesh
+
+
+class _Entry(NamedTuple):
+    batch: Batch
+    row: int
+    shape_version: int
+    paint_version: int
+
+
+class GeometryStore:
+    """`table` has a Mesh struct for each mesh of the draw list that `update` last saw."""
+
+    def __init__(self, device: Device, batch_triangles: int) -> None:
+        self.table = layouts.records("Mesh", 0)
+        self.batches: set[Batch] = set()  # Those that the table points into.
+        self._device, self._batch_triangles = device, batch_triangles
+        self._entries: weakref.WeakKeyDictionary[Mesh, _Entry] = weakref.WeakKeyDictionary()
+
+    def update(self, draws: DrawList, edits: Edits | None) -> Array:
+        """Prepare what is new or changed, and measure `draws`. Gives the rows that changed."""
+        meshes = draws.meshes
+        if edits is None:
+            self.table, self.batches = layouts.records("Mesh", len(meshes)), set()
+        stale = []
+        for number in range(len(meshes)) if edits is None else edits.reshaped:
+            mesh, entry = meshes[number], self._entries.get(meshes[number])
+            if entry and entry[2:] == (mesh.shape_version, mesh.paint_version):
+                self.table[number] = entry.batch.records[entry.row]
+                self.batches.add(entry.batch)
+            elif mesh.triangle_count:
+                stale.append(number)
+
+        # Bounds come from the device, origins from all the bounds, and clusters from the origins.
+        jobs = self._measure(meshes, stale)
+        draws.measure(edits)
+        shifted = (self.table["origin"] != draws.origins).any(axis=1)
+        shifted[stale] = False
+        jobs += self._measure(meshes, np.flatnonzero(shifted).tolist())
+        for batch, numbers in jobs:
+            batch.place(draws.origins[numbers])
+            self.table[numbers] = batch.records
+            for row, mesh in enumerate(meshes[number] for number in numbers):
+                self._entries[mesh] = _Entry(batch, row, mesh.shape_version, mesh.paint_version)
+        if any(batch not in self.batches for batch, _ in jobs):
+            self.batches = {self._entries[mesh].batch for mesh in meshes if mesh.triangle_count}
+        return np.array([number for _, numbers in jobs for number in numbers], np.intp)
+
+    def _measure(self, meshes: list[Mesh], stale: Iterable[int]) -> list[tuple[Batch, list[int]]]:
+        """Upload and measure these meshes. Gives each batch, with the numbers of its meshes."""
+        jobs = []
+        waiting: dict[Kind, list[int]] = defaultdict(list)
+        for number in stale:
+            mesh, kind = meshes[number], Kind.of(meshes[number])
+            old = self._entries.pop(mesh, None)
+            same_paint = old is not None and old.paint_version == mesh.paint_version
+            if old and same_paint and old.batch.moves and old.batch.kind == kind:
+                old.batch.reshape([mesh])
+                jobs.append((old.batch, [number]))
+            elif old and same_paint and old.shape_version != mesh.shape_version:
+                jobs.append((Batch(self._device, [mesh], moves=True), [number]))  # It will again.
+            elif any(map(on_gpu, (mesh.positions, mesh.triangles, mesh.normals, mesh.uvs))):
+                jobs.append((Batch(self._device, [mesh]), [number]))
+            else:
+                waiting[kind].append(number)
+        for numbers in waiting.values():
+            for run in self._runs(meshes, numbers):
+                jobs.append((Batch(self._device, [meshes[number] for number in run]), run))
+        for batch, numbers in jobs:
+            batch.measure([meshes[number] for number in numbers])
+        return jobs
+
+    def _runs(self, meshes: list[Mesh], numbers: list[int]) -> list[list[int]]:
+        """Split meshes into batches of bounded size. A mesh that is larger goes alone."""
+        runs: list[list[int]] = []
+        room = 0
+        for number in numbers:
+            size = max(meshes[number].triangle_count, meshes[number].vertex_count)
+            if size > room:
+                runs.append([])
+                room = self._batch_triangles
+            runs[-1].append(number)
+            room -= size
+        return runs

@@ -1,0 +1,205 @@
+"""Turns meshes into clusters on the device. The kernels are in kernels/prepare/."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpupipe.devices import layouts
+from gpupipe.devices.base import Buffer, Device, Launch, Work
+from gpupipe.devices.layouts import CONSTANTS
+from gpupipe.devices.sources import Module
+from gpupipe.scene.arrays import Array, frozen, starts
+from gpupipe.scene.mesh import Mesh
+
+CLUSTER, FIT = Module("prepare/cluster.cu"), Module("prepare/fit.cu")
+_GROUP_CLUSTERS = CONSTANTS["GROUP_CLUSTERS"]
+# The bytes that each array takes for one cluster vertex.
+_VERTEX_BYTES = {"positions": 12, "normals": 12, "uvs": 8, "colors": 16}
+_SHAPE = ("positions", "corners", "triangle_of_slot", "slot_of_triangle", "clusters", "groups")
+
+
+class Kind(NamedTuple):
+    """Meshes of one kind can share a batch."""
+
+    has_doubles: bool
+    has_normals: bool
+    has_uvs: bool
+    has_colors: bool
+
+    @staticmethod
+    def of(mesh: Mesh) -> "Kind":
+        """The mesh's kind."""
+        given = (array is not None for array in (mesh.normals, mesh.uvs, mesh.colors))
+        return Kind(mesh.positions.dtype.itemsize == 8, *given)
+
+
+class Batch:
+    """Meshes that are prepared by the same launches, so that many small ones cost as one large.
+
+    Call `measure`, and then `place`. A batch that `moves` holds one mesh and keeps its scratch
+    memory, so that after `reshape` the same two calls only refit the clusters that it has.
+    """
+
+    def __init__(self, device: Device, meshes: Sequence[Mesh], moves: bool = False) -> None:
+        self.kind, self.moves = Kind.of(meshes[0]), moves
+        self.largest_cluster = 0  # In vertices.
+        self.records = layouts.records("Mesh", len(meshes))  # Valid after `place`.
+        self._device = device
+        self._buffers: dict[str, Buffer] = {}
+
+        sizes = np.array([mesh.triangle_count for mesh in meshes])
+        groups = -(-sizes // CONSTANTS["GROUP_TRIANGLES"])
+        first_cluster = starts(-(-sizes // CONSTANTS["CLUSTER_TRIANGLES"]))
+        first_vertex = starts([mesh.vertex_count for mesh in meshes])
+        self._sources = layouts.records(
+            "SourceMesh",
+            len(meshes),
+            first_vertex=first_vertex[:-1],
+            first_triangle=starts(sizes)[:-1],
+            triangle_count=sizes,
+            first_cluster=first_cluster[:-1],
+            first_group=starts(groups)[:-1],
+        )
+        self._vertices, self.triangle_count = int(first_vertex[-1]), int(sizes.sum())
+        self._clusters, self._groups = int(first_cluster[-1]), int(groups.sum())
+        self._argument = layouts.records(
+            "Batch",
+            group_count=self._groups,
+            has_doubles=self.kind.has_doubles,
+            fit_cones=not moves,
+        )
+        self._hold(
+            meshes=device.upload(self._sources),
+            mesh_of_group=device.upload(np.repeat(np.arange(len(meshes), dtype=np.uint32), groups)),
+            bounds=device.allocate(48 * len(meshes)),
+        )
+        self._upload(meshes, triangles=np.int32, uvs=np.float32, colors=np.float32)
+        self.reshape(meshes)
+
+    @property
+    def shape_bytes(self) -> int:
+        """The device memory that positions, topology and id maps take."""
+        kept = (*_SHAPE, "source_vertex", "source_triangles", "source_positions")
+        return sum(self._buffers[name].nbytes for name in kept if name in self._buffers)
+
+    @property
+    def raster_bytes(self) -> int:
+        """What Vertex and Raster read to draw all of it."""
+        return sum(self._buffers[name].nbytes for name in ("positions", "corners", "clusters"))
+
+    def reshape(self, meshes: Sequence[Mesh]) -> None:
+        """Take the meshes' positions and normals as they are now."""
+        precision = np.float64 if self.kind.has_doubles else np.float32
+        self._upload(meshes, positions=precision, normals=np.float32)
+
+    def measure(self, meshes: Sequence[Mesh]) -> None:
+        """Fill in the meshes' bounds, so that NumPy need not."""
+        with self._device.stopwatch.time("prepare"):
+            self._device.fill(self._buffers["bounds"], 0xFF)
+            self._device.run([self._launch(FIT, "measure_meshes", Work(8 * self._groups, "warp"))])
+            keys = self._device.read(self._buffers["bounds"], np.uint64, 6 * len(meshes))
+        # Undo `sortable`. A key that nothing lowered comes out as NaN.
+        least = np.where(keys >> 63, keys ^ np.uint64(1 << 63), ~keys).view(np.float64)
+        self._boxes = frozen(np.fmin(least, np.inf).reshape(-1, 2, 3) * [[1], [-1]])
+        for mesh, box in zip(meshes, self._boxes, strict=True):
+            mesh.known_bounds = box
+
+    def place(self, origins: Array) -> None:
+        """Store the meshes relative to these origins, and describe the result in `records`."""
+        with np.errstate(all="ignore"):
+            limit = np.finfo(np.float32).max
+            low, high = (
+                (self._boxes - origins[:, None]).clip(-limit, limit).astype("f4").swapaxes(0, 1)
+            )
+            layouts.assign(
+                self._sources, {"origin": origins, "low": low, "size": (high - low).max(1)}
+            )
+        self.records["origin"] = origins
+        layouts.assign(
+            self.records["box"], {"center": low / 2 + high / 2, "extent": high / 2 - low / 2}
+        )
+        with self._device.stopwatch.time("prepare"):
+            self._device.write(self._buffers["meshes"], self._sources)
+            if not self.largest_cluster:
+                self._build_clusters()
+            by_cluster = Work(self._groups * _GROUP_CLUSTERS, "warp")
+            launches = [
+                self._launch(FIT, "fit_clusters", by_cluster),
+                self._launch(FIT, "fit_groups", Work(self._groups, "warp")),
+            ]
+            if not self.kind.has_normals:
+                launches.insert(0, self._launch(FIT, "find_face_normals", by_cluster))
+            self._device.run(launches)
+        if not self.moves:
+            kept = {*_SHAPE, *_VERTEX_BYTES}
+            self._buffers = {name: one for name, one in self._buffers.items() if name in kept}
+
+    def _build_clusters(self) -> None:
+        device, count, by_group = self._device, self.triangle_count, Work(self._groups, "block")
+        if self._groups > len(self._sources):
+            index_bits, mesh_bits = count.bit_length(), (len(self._sources) - 1).bit_length()
+            axis_bits = min((64 - index_bits - mesh_bits) // 3, 16)
+            layouts.assign(self._argument, {"index_bits": index_bits, "axis_bits": axis_bits})
+            self._allocate(sort_keys=8 * count)
+            device.run([self._launch(CLUSTER, "make_sort_keys", by_group)])
+            device.sort(self._buffers["sort_keys"])
+        self._allocate(
+            corners=4 * count,
+            triangle_of_slot=4 * count,
+            slot_of_triangle=4 * count,
+            clusters=self._clusters * layouts.dtype("Cluster").itemsize,
+            groups=self._groups * layouts.dtype("Box").itemsize,
+        )
+        self._hold(totals=device.upload(np.array([0, 2**64 - 1], np.uint64)))
+        device.run([self._launch(CLUSTER, "build_clusters", by_group)])
+        self._buffers.pop("sort_keys", None)
+        vertices, largest = device.read(self._buffers["totals"], np.int64, 2).tolist()
+
+        present = [
+            "positions",
+            "normals",
+            *["uvs"] * self.kind.has_uvs,
+            *["colors"] * self.kind.has_colors,
+        ]
+        self._allocate(
+            source_vertex=4 * vertices, **{n: _VERTEX_BYTES[n] * vertices for n in present}
+        )
+        if not self.kind.has_normals:
+            self._hold(last_corner=device.allocate(4 * self._vertices, fill=0xFF))
+            self._allocate(previous_corner=12 * count, face_normals=12 * count)
+        device.run([self._launch(CLUSTER, "link_vertices", by_group)])
+        self.largest_cluster = ~largest
+
+        def part(name: str, first: str, itemsize: int) -> Array:
+            return self._sources[first].astype(np.uint64) * itemsize + self._buffers[name].address
+
+        by_slot = ("corners", "triangle_of_slot", "slot_of_triangle")
+        layouts.assign(
+            self.records["geometry"],
+            {
+                **{name: self._buffers[name] for name in present},
+                **{name: part(name, "first_triangle", 4) for name in by_slot},
+                "clusters": part("clusters", "first_cluster", layouts.dtype("Cluster").itemsize),
+                "groups": part("groups", "first_group", layouts.dtype("Box").itemsize),
+                "triangle_count": self._sources["triangle_count"],
+            },
+        )
+
+    def _upload(self, meshes: Sequence[Mesh], **dtypes: Any) -> None:
+        with self._device.stopwatch.time("upload"):
+            for name, dtype in dtypes.items():
+                arrays = [getattr(mesh, name) for mesh in meshes]
+                if arrays[0] is not None:
+                    whole = arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+                    self._hold(**{f"source_{name}": self._device.borrow(whole, dtype)})
+
+    def _allocate(self, **sizes: int) -> None:
+        self._hold(**{name: self._device.allocate(size) for name, size in sizes.items()})
+
+    def _hold(self, **buffers: Buffer) -> None:
+        self._buffers.update(buffers)
+        layouts.assign(self._argument, buffers)
+
+    def _launch(self, module: Module, kernel: str, work: Work) -> Launch:
+        return Launch(module, kernel, [self._argument], work)

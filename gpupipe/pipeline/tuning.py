@@ -1,0 +1,25 @@
+"""Numbers that change how fast a frame is drawn, and never what it shows."""
+
+from dataclasses import dataclass
+
+from gpupipe.devices.layouts import CONSTANTS
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """Tests set extreme values here, to reach rare paths with small scenes."""
+
+    small_pixels: int  # A thread draws a triangle whose rectangle has at most this many pixels,
+    medium_pixels: int  # a warp draws one with at most this many, and tiles draw the rest.
+    occlusion_clusters: int  # With fewer clusters, a second pass costs more than it saves.
+    first_capacity: int = 1 << 20  # The most items that any queue starts with room for.
+    chunk_clusters: int = 1 << 16  # Clusters between an unfused Vertex and Raster.
+    batch_triangles: int = 1 << 23  # Small meshes are prepared together, up to this size.
+    id_bits: int = CONSTANTS["ID_BITS"]
+
+
+TUNINGS = {
+    "cuda": Tuning(small_pixels=32, medium_pixels=4096, occlusion_clusters=16384),
+    "cpu": Tuning(small_pixels=32, medium_pixels=32, occlusion_clusters=512, chunk_clusters=2048),
+    "simt": Tuning(small_pixels=16, medium_pixels=256, occlusion_clusters=8, chunk_clusters=2048),
+}

@@ -1,0 +1,72 @@
+"""All of a scene's meshes, laid end to end, so that any set of triangles is one gather."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from gpupipe.scene.arrays import Array, starts, to_host
+from gpupipe.scene.draws import DrawList
+from gpupipe.scene.normals import vertex_normals
+
+
+class Geometry:
+    """A triangle's id is its number when all instances' triangles are counted in order."""
+
+    def __init__(self, draws: DrawList) -> None:
+        self.draws = draws
+        self.first_id = starts(draws.triangle_counts)
+        self.first_vertex = starts([mesh.vertex_count for mesh in draws.meshes])
+        self.first_triangle = starts([mesh.triangle_count for mesh in draws.meshes])
+        self._recentred = [
+            (to_host(mesh.positions) - origin).astype(np.float32)
+            for mesh, origin in zip(draws.meshes, draws.origins, strict=True)
+        ]
+        self.positions = _join(self._recentred, 3)
+        self.triangles = _join([to_host(mesh.triangles) for mesh in draws.meshes], 3, np.int32)
+
+    @cached_property
+    def normals(self) -> Array:
+        """(3,V), derived where a mesh has none."""
+        pairs = zip(self.draws.meshes, self._recentred, strict=True)
+        return _join(
+            [
+                vertex_normals(points, to_host(m.triangles))
+                if m.normals is None
+                else to_host(m.normals)
+                for m, points in pairs
+            ],
+            3,
+        )
+
+    @cached_property
+    def uvs(self) -> Array:
+        """(2,V), zero where a mesh has none."""
+        return self._attribute("uvs", 2, 0)
+
+    @cached_property
+    def colors(self) -> Array:
+        """(4,V), white where a mesh has none."""
+        return self._attribute("colors", 4, 1)
+
+    def locate(self, ids: Array) -> tuple[Array, Array]:
+        """Each id's instance, and its row in that instance's mesh."""
+        instance = np.searchsorted(self.first_id, ids, side="right") - 1
+        return instance, ids - self.first_id[instance]
+
+    def vertices(self, instance: Array, row: Array) -> Array:
+        """(3,N): the corners of these triangles, as columns of `positions` and the rest."""
+        mesh = self.draws.mesh_index[instance]
+        corners = self.triangles.take(self.first_triangle[mesh] + row, axis=1)
+        return np.asarray(corners + self.first_vertex[mesh])
+
+    def _attribute(self, name: str, width: int, default: float) -> Array:
+        given = [(getattr(mesh, name), mesh.vertex_count) for mesh in self.draws.meshes]
+        return _join(
+            [np.full((n, width), default) if a is None else to_host(a) for a, n in given], width
+        )
+
+
+def _join(arrays: list[Array], width: int, dtype: Any = np.float32) -> Array:
+    rows = np.concatenate([np.zeros((0, width), dtype), *arrays], dtype=dtype, casting="unsafe")
+    return np.ascontiguousarray(rows.T)

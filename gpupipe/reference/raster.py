@@ -1,0 +1,154 @@
+"""The Raster stage. The twin of kernels/raster/rules.cuh and kernels/common/keys.cuh."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from gpupipe.reference.clip import GUARD_BAND, clip_triangles
+from gpupipe.reference.vertex import CLOCKWISE, COUNTER_CLOCKWISE, dot
+from gpupipe.scene.arrays import Array, Size, starts
+from gpupipe.scene.view import SUBPIXELS as PIXEL
+from gpupipe.scene.view import View
+
+ID_BITS = 34
+ID_MASK = (1 << ID_BITS) - 1
+DEPTH_MASK = (1 << 30) - 1
+EMPTY_KEY = (1 << 64) - 1
+_AT_ONCE = 1 << 18  # Rows or fragments.
+
+
+class DepthRule:
+    """q, which is what is interpolated, and the 30 bits of it that go into a key."""
+
+    def __init__(self, view: View) -> None:
+        self.is_perspective = view.is_perspective
+        self.near, self.scale = np.float32(view.near), np.float32(view.depth_scale)
+        self.flip = DEPTH_MASK if view.is_perspective else 0
+        far = np.array([view.far], np.float32)
+        self.far_bits = min(int(self.bits(self.q(far, 1 / self.w(far)))[0]), DEPTH_MASK - 1)
+
+    def w(self, depth: Array) -> Array:
+        return depth if self.is_perspective else np.ones_like(depth)
+
+    def q(self, depth: Array, inverse_w: Array) -> Array:
+        return np.asarray(np.minimum(self.scale * (inverse_w if self.is_perspective else depth), 1))
+
+    def bits(self, q: Array) -> Array:
+        return np.asarray(q.view(np.uint32) ^ self.flip)
+
+    def depth(self, bits: Array) -> Array:
+        q = (bits.astype(np.uint32) ^ self.flip).view(np.float32)
+        return np.asarray(self.scale / q if self.is_perspective else q / self.scale)
+
+
+def is_inside(rule: DepthRule, clip: Array) -> Array:
+    """Whether each vertex can be snapped as it is."""
+    limit = GUARD_BAND * rule.w(clip[2])
+    within = (clip[2] >= rule.near) & (abs(clip[0]) <= limit) & (abs(clip[1]) <= limit)
+    return np.asarray(within & np.isfinite(limit) & np.isfinite(clip[2]))
+
+
+def snap(rule: DepthRule, clip: Array) -> tuple[Array, Array, Array]:
+    """x and y in whole subpixels, and q."""
+    inverse_w = 1 / rule.w(clip[2])
+    x, y = np.rint(np.fmin(np.fmax(clip[:2] * inverse_w, -GUARD_BAND), GUARD_BAND)).astype(np.int64)
+    return x, y, rule.q(clip[2], inverse_w)
+
+
+def first_pixel(subpixel: Array, pixels: int) -> Array:
+    """The first pixel whose centre is at or past this subpixel."""
+    return np.asarray(((subpixel + PIXEL // 2 - 1) // PIXEL).clip(0, pixels))
+
+
+def fragments(
+    view: View, size: Size, clip: Array, sides: Array, ids: Array
+) -> Iterator[tuple[Array, Array]]:
+    """The pixel and key of every fragment of (3,3,N) triangles, a bounded number at a time."""
+    rule = DepthRule(view)
+    inside = is_inside(rule, clip).all(axis=0)
+    yield from _draw(rule, size, clip[:, :, inside], sides[inside], ids[inside])
+    crossing = ~inside & np.isfinite(clip).all(axis=(0, 1)) & (clip[2] >= rule.near).any(axis=0)
+    if len(chosen := np.flatnonzero(crossing)):
+        pieces, source = clip_triangles(view, clip[:, :, chosen])
+        yield from _draw(rule, size, pieces, sides[chosen[source]], ids[chosen[source]])
+
+
+def _draw(
+    rule: DepthRule, size: Size, clip: Array, sides: Array, ids: Array
+) -> Iterator[tuple[Array, Array]]:
+    width, height = size
+    x, y, q = snap(rule, clip)
+    area = (x[1] - x[0]) * (y[2] - y[0]) - (y[1] - y[0]) * (x[2] - x[0])
+    winding = np.where(area < 0, COUNTER_CLOCKWISE, np.where(area > 0, CLOCKWISE, 0))
+    top, bottom = first_pixel(y.min(axis=0), height), first_pixel(y.max(axis=0), height)
+    drawn = np.flatnonzero((sides & winding != 0) & (top < bottom))
+    x, y, q, area, top, bottom, ids = (v[..., drawn] for v in (x, y, q, area, top, bottom, ids))
+
+    # make_edge: edge k lies opposite corner k, and its function is positive inside.
+    start, end = [1, 2, 0], [2, 0, 1]
+    dx, dy = (x[end] - x[start]) * np.sign(area), (y[end] - y[start]) * np.sign(area)
+    at_origin = dx * (PIXEL // 2 - y[start]) - dy * (PIXEL // 2 - x[start])
+    least_inside = np.where((dy < 0) | ((dy == 0) & (dx > 0)), 0, 1)  # The top-left rule.
+    # set_up
+    base = q.min(axis=0)
+    slope = (q - base) * (1 / abs(area).astype(np.float32))
+
+    # Where the kernels test pixel after pixel, this solves each row for its run of covered ones.
+    for triangle, row in _expand(bottom - top):
+        row += top[triangle]
+        at_left, right = (
+            at_origin[:, triangle] + dx[:, triangle] * (row * PIXEL),
+            dy[:, triangle] * -PIXEL,
+        )
+        spare = at_left - least_inside[:, triangle]
+        steps = spare // np.maximum(abs(right), 1)
+        first = np.where(right > 0, -steps, 0).max(axis=0).clip(0, width)
+        stop = np.where(right < 0, steps + 1, np.where((right == 0) & (spare < 0), 0, width))
+        for run, column in _expand((stop.min(axis=0).clip(0, width) - first).clip(0)):
+            column += first[run]
+            t = triangle[run]
+            edges = (at_left[:, run] + right[:, run] * column).astype(np.float32)
+            bits = rule.bits(base[t] + dot(edges, slope[:, t]))
+            yield (
+                row[run] * width + column,
+                bits.astype(np.uint64) << ID_BITS | ids[t].astype(np.uint64),
+            )
+
+
+def _expand(counts: Array) -> Iterator[tuple[Array, Array]]:
+    """All pairs (i, j) with j < counts[i], a bounded number at a time."""
+    first = starts(counts)
+    cuts = np.searchsorted(first[:-1], np.arange(0, first[-1], _AT_ONCE)).tolist()
+    for begin, end in zip(cuts, [*cuts[1:], len(counts)], strict=False):
+        owner = np.repeat(np.arange(begin, end), counts[begin:end])
+        yield owner, np.arange(first[begin], first[end]) - first[owner]
+
+
+class VisibilityBuffer:
+    """Each pixel's nearest opaque fragment, and all masked and blended ones."""
+
+    def __init__(self, view: View, size: Size) -> None:
+        self._view, self._size = view, size
+        self._keys = np.full(size[0] * size[1], EMPTY_KEY, np.uint64)
+        self._layers = [(np.zeros(0, np.int64), np.zeros(0, np.uint64))]
+
+    def draw(self, clip: Array, sides: Array, ids: Array, is_layered: Array) -> None:
+        """Rasterize (3,3,N) triangles."""
+        for pixel, key in fragments(self._view, self._size, clip, sides * ~is_layered, ids):
+            np.minimum.at(self._keys, pixel, key)  # The depth test.
+        if is_layered.any():
+            self._layers.extend(fragments(self._view, self._size, clip, sides * is_layered, ids))
+
+    def contents(self) -> tuple[Array, Array, Array]:
+        """Each pixel's opaque key, and the pixel and key of each layer."""
+        pixel, key = map(np.concatenate, zip(*self._layers, strict=True))
+        return self._keys, pixel, key
+
+
+def survivors(view: View, opaque: Array, pixel: Array, key: Array) -> tuple[Array, Array]:
+    """The pixel and key of each fragment that no opaque one hides, in no special order."""
+    in_front = key < opaque[pixel]
+    pixel = np.concatenate([pixel[in_front], np.arange(len(opaque))])
+    key = np.concatenate([key[in_front], opaque])
+    near_enough = key >> ID_BITS <= DepthRule(view).far_bits
+    return pixel[near_enough], key[near_enough]

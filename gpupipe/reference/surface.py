@@ -1,0 +1,61 @@
+"""From a triangle's id back to the point that a pixel sees. Twin of kernels/fragment/surface.cuh."""
+
+import numpy as np
+
+from gpupipe.reference.geometry import Geometry
+from gpupipe.reference.raster import DepthRule
+from gpupipe.reference.vertex import Placed, dot, to_clip
+from gpupipe.scene.arrays import Array
+from gpupipe.scene.normals import area_normals
+from gpupipe.scene.view import SUBPIXELS, View
+
+
+def interpolate(weights: Array, corners: Array) -> Array:
+    """Mix (C,3,N) values at the corners by (3,N) weights."""
+    return dot(corners.swapaxes(0, 1), weights)
+
+
+def unit(vectors: Array) -> Array:
+    """Vectors scaled to length 1. A zero vector stays zero."""
+    return np.asarray(vectors / np.sqrt(dot(vectors, vectors) + 1e-37))
+
+
+class Surface:
+    """The points where the triangles `ids` meet the centres of the pixels (x, y)."""
+
+    def __init__(
+        self, geometry: Geometry, placed: Placed, view: View, x: Array, y: Array, ids: Array
+    ) -> None:
+        self.geometry, self.placed, self.rule = geometry, placed, DepthRule(view)
+        self.instance, self.row = geometry.locate(ids)
+        self.vertex = geometry.vertices(self.instance, self.row)
+        self.position = self.gather(geometry.positions)
+        self.clip = to_clip(placed, self.instance, self.position)
+        self.subpixel = (np.array([x, y], np.float32) + 0.5) * SUBPIXELS
+
+        areas = self.spanned_areas(self.subpixel)
+        is_counter_clockwise = areas[0] + areas[1] + areas[2] < 0
+        self.facing = np.where(is_counter_clockwise != placed.is_mirrored[self.instance], 1, -1)
+        # weights_within
+        inside = np.maximum(np.where(is_counter_clockwise, -areas, areas), 0)
+        total = inside[0] + inside[1] + inside[2]
+        self.weights = np.where((total > 1e-36) & (total < 1e36), inside * (1 / total), 1 / 3)
+
+    def gather(self, values: Array) -> Array:
+        """(C,3,N): one attribute at the three corners."""
+        return values.take(self.vertex, axis=1)
+
+    def spanned_areas(self, subpixel: Array) -> Array:
+        """Each corner's weight, unscaled: the area that the other two span with a pixel's ray."""
+        x, y = self.clip[:2] - subpixel[:, None] * self.rule.w(self.clip[2])
+        return np.asarray(x[[1, 2, 0]] * y[[2, 0, 1]] - y[[1, 2, 0]] * x[[2, 0, 1]])
+
+    def normals_at(self, weights: Array, is_flat: Array) -> Array:
+        """Unit normals in world space, on the side that shows."""
+        smooth = interpolate(weights, self.gather(self.geometry.normals))
+        is_usable = ~is_flat & (dot(smooth, smooth) > 1e-20) & (dot(smooth, smooth) < 1e30)
+        face = area_normals(*self.position.swapaxes(0, 1))
+        face *= 1 / np.maximum(abs(face).max(axis=0), 1e-37)
+        normal = np.where(is_usable, smooth, np.where(np.isfinite(face).all(axis=0), face, 0))
+        rows = self.placed.normal_to_world.take(self.instance, axis=2)
+        return np.asarray(unit(np.array([dot(row, normal) for row in rows])) * self.facing)

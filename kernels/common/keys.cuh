@@ -1,0 +1,51 @@
+// The visibility buffer. A pixel's key is 30 bits of depth above 34 bits of id, so the smallest key
+// is the nearest triangle and, among equals, the first added. One atomicMin is the whole depth
+// test.
+#pragma once
+
+#include "common/features.cuh"
+#include "common/layouts.cuh"
+
+constexpr u64 EMPTY_KEY = ~0ull;
+constexpr u64 ID_MASK = (1ull << ID_BITS) - 1;
+constexpr u32 DEPTH_MASK = (1u << 30) - 1;
+constexpr u32 NO_LAYER = ~0u;
+constexpr u64 NO_ID = ~0ull;
+
+// The few numbers of a View that rasterizing needs, held in registers.
+//
+// What is interpolated across the screen is q: scale/depth in perspective, else scale·depth.
+// Floats from 0 to under 2 sort as their bits do, and need only 30 of them.
+struct DepthRule {
+    bool is_perspective;
+    float near, scale;
+    u32 flip;  // In perspective a larger q is nearer, so its bits are inverted.
+
+    DEVICE explicit DepthRule(const View& view)
+        : is_perspective(view.is_perspective),
+          near(view.near),
+          scale(view.depth_scale),
+          flip(view.is_perspective ? DEPTH_MASK : 0) {}
+
+    DEVICE float w(float depth) const { return is_perspective ? depth : 1.0f; }
+    DEVICE float q(float depth, float inverse_w) const {
+        return min(scale * (is_perspective ? inverse_w : depth), 1.0f);
+    }
+    DEVICE u32 bits(float q) const { return __float_as_uint(q) ^ flip; }
+    DEVICE u32 bits_of_depth(float depth) const { return bits(q(depth, 1 / w(depth))); }
+    DEVICE float depth(u32 bits) const {
+        float q = __uint_as_float(bits ^ flip);
+        return is_perspective ? scale / q : q / scale;
+    }
+};
+
+DEVICE u64 make_key(u32 depth_bits, u64 id) { return u64(depth_bits) << ID_BITS | id; }
+DEVICE u32 depth_bits_of(u64 key) { return u32(key >> ID_BITS); }
+
+// The id of the opaque triangle that won a pixel, if one did. Dropping what lies beyond the far
+// plane here gives the same picture as clipping against it, and costs the rasterizer nothing.
+DEVICE u64 winner_at(const Pipeline& p, u32 far_bits, u64 pixel) {
+    u64 key = p.keys[pixel];
+    u64 id = MANY_IDS ? p.winners[pixel] : key & ID_MASK;
+    return depth_bits_of(key) <= far_bits ? id : NO_ID;
+}

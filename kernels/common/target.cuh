@@ -1,0 +1,150 @@
+// Everything that depends on the target: warp operations, how work is shared out, and tuning.
+// The kernels are written against these few helpers, and are otherwise the same everywhere.
+#pragma once
+
+#ifdef __CUDACC__
+#define KERNEL extern "C" __global__
+#else
+#include "host/builtins.h"
+#define KERNEL __global__
+#endif
+#define DEVICE __device__ __forceinline__
+
+typedef unsigned char u8;
+typedef unsigned short u16;
+typedef unsigned int u32;
+typedef unsigned long long u64;
+typedef long long i64;
+
+#ifdef GPUPIPE_CPU
+// A CPU thread is a whole warp and block by itself. Its parallelism is in vector registers: code
+// inside FOR_LANES is a plain loop over neighbouring pixels that the compiler vectorises.
+constexpr int WARP_SIZE = 1;
+constexpr int LANES = 16;
+constexpr int RASTER_LANES = 8;
+constexpr int STAMP_WIDTH = 1;
+constexpr int TILE_WIDTH = 2048, TILE_HEIGHT = 16;  // Long rows, and still within the L2 cache.
+typedef double Wide;  // Holds edge functions exactly (under 2^53), and vectorises on any CPU.
+#else
+constexpr int WARP_SIZE = 32;
+constexpr int LANES = 1;
+constexpr int RASTER_LANES = 1;
+constexpr int STAMP_WIDTH = 8;  // A warp covers 8×4 pixels: one 32-byte sector of colour a row.
+constexpr int TILE_WIDTH = 32, TILE_HEIGHT = 32;
+typedef i64 Wide;  // Most GPUs are slow at doubles.
+#endif
+constexpr int STAMP_HEIGHT = WARP_SIZE / STAMP_WIDTH;
+
+#if defined(__CUDACC__)
+#define VECTORIZE
+#define UNROLL _Pragma("unroll")
+#elif defined(__clang__)
+#define VECTORIZE _Pragma("clang loop vectorize(assume_safety) unroll(disable)")
+#define UNROLL _Pragma("unroll")
+#else
+#define VECTORIZE _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
+#define UNROLL _Pragma("GCC unroll 16")
+#endif
+#define FOR_LANES(i) VECTORIZE for (int i = 0; i < LANES; i++)
+
+DEVICE int lane_index() { return threadIdx.x % WARP_SIZE; }
+DEVICE int warp_index() { return threadIdx.x / WARP_SIZE; }
+DEVICE int warps_per_block() { return blockDim.x / WARP_SIZE; }
+
+// The items that one worker takes, for a range-based `for`.
+struct Share {
+    u32 item, last, step;
+    DEVICE Share begin() const { return *this; }
+    DEVICE u32 end() const { return last; }
+    DEVICE bool operator!=(u32 stop) const { return item < stop; }
+    DEVICE u32 operator*() const { return item; }
+    DEVICE void operator++() { item += step; }
+};
+
+// All lanes of a warp must call the warp operations together.
+#ifdef GPUPIPE_CPU
+DEVICE u32 warp_ballot(bool vote) { return vote; }
+template <class T>
+DEVICE T warp_broadcast(T value, int) {
+    return value;
+}
+template <class T, class Combine>
+DEVICE T warp_reduce(T value, Combine) {
+    return value;
+}
+// A core wants neighbouring items, for its caches.
+DEVICE Share share(u32 count, u32 worker, u32 workers) {
+    return {u32(u64(count) * worker / workers), u32(u64(count) * (worker + 1) / workers), 1};
+}
+#else
+DEVICE u32 warp_ballot(bool vote) { return __ballot_sync(~0u, vote); }
+template <class T>
+DEVICE T warp_broadcast(T value, int lane) {
+    return __shfl_sync(~0u, value, lane);
+}
+template <class T, class Combine>
+DEVICE T warp_reduce(T value, Combine combine) {
+    for (int distance = WARP_SIZE / 2; distance > 0; distance /= 2) {
+        value = combine(value, __shfl_xor_sync(~0u, value, distance));
+    }
+    return value;
+}
+// A GPU wants neighbouring items in neighbouring threads, so that their loads coalesce.
+DEVICE Share share(u32 count, u32 worker, u32 workers) { return {worker, count, workers}; }
+#endif
+
+// The block's dynamic shared memory, whose size the launch gives.
+template <class T>
+DEVICE T* dynamic_shared() {
+#ifdef __CUDACC__
+    extern __shared__ __align__(16) u8 dynamic_bytes[];
+    return reinterpret_cast<T*>(dynamic_bytes);
+#else
+    return static_cast<T*>(this_thread->dynamic_shared);
+#endif
+}
+
+DEVICE u64 nanoseconds() {
+#ifdef __CUDACC__
+    u64 now;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+    return now;
+#else
+    timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000ull + now.tv_nsec;
+#endif
+}
+
+// a·b + c, fused if the hardware can. The compilers are told never to fuse by themselves, so plain
+// `a * b + c` rounds alike on every backend. Use this only where the last bit decides nothing.
+DEVICE float mad(float a, float b, float c) {
+#if defined(__CUDACC__)
+    return fmaf(a, b, c);
+#elif defined(__FMA__) || defined(__aarch64__)
+    return __builtin_fmaf(a, b, c);
+#else
+    return a * b + c;
+#endif
+}
+
+// x^power, to about five digits, for x > 0 and results up to 1.
+DEVICE float fast_pow(float x, float power) {
+#ifdef __CUDACC__
+    return __powf(x, power);
+#else
+    // libm's would not vectorise. Split x into 2^e · (1 + f), with 1 + f from √½ to √2 ...
+    int e = int(__float_as_uint(x) - 0x3F3504F3) >> 23;
+    float f = __uint_as_float(__float_as_uint(x) - (u32(e) << 23)) - 1;
+    float log =
+        mad(mad(mad(mad(mad(-0.20228926f, f, 0.31689819f), f, -0.36692577f), f, 0.47992557f), f,
+                -0.72119575f),
+            f, 1.44270044f);
+    float y = max(mad(log, f, float(e)) * power, -100.0f);
+    // ... and 2^y into 2^whole · 2^g, with g from −½ to ½. Both polynomials are Chebyshev fits.
+    float whole = __builtin_rintf(y), g = y - whole;
+    float rest = mad(mad(mad(mad(0.0096663685f, g, 0.05592198f), g, 0.24022349f), g, 0.69312105f),
+                     g, 1.00000000f);
+    return __uint_as_float(__float_as_uint(rest) + (u32(int(whole)) << 23));
+#endif
+}

@@ -1,0 +1,113 @@
+// From a triangle's id back to the point that a pixel sees. The rasterizer stored nothing else,
+// so the corners are fetched and transformed again. gpupipe/reference/surface.py is the twin.
+#pragma once
+
+#include "fragment/lanes.cuh"
+#include "vertex/transform.cuh"
+
+template <class T>
+DEVICE T interpolate(float3 weights, T a, T b, T c) {
+    return a * weights.x + b * weights.y + c * weights.z;
+}
+DEVICE float3 fast_interpolate(float3 weights, float3 a, float3 b, float3 c) {
+    return mad(a, weights.x, mad(b, weights.y, c * weights.z));
+}
+
+// Seen along the ray through a pixel, each corner's weight is the area that the other two span
+// with the ray. Working in clip space makes this perspective-correct with no division by w, and so
+// right for corners behind the eye too. The weights are not yet scaled to add up to 1.
+DEVICE float3 spanned_areas(DepthRule rule, float2 subpixel, float3 a, float3 b, float3 c) {
+    auto from_ray = [&](float3 v) { return float2{v.x, v.y} - subpixel * rule.w(v.z); };
+    float2 u = from_ray(a), v = from_ray(b), w = from_ray(c);
+    return {cross(v, w), cross(w, u), cross(u, v)};
+}
+DEVICE float sum_of(float3 v) { return v.x + v.y + v.z; }
+
+// Snapping lets a triangle cover a centre that lies just outside it; that gets the edge's values.
+DEVICE float3 weights_within(float3 areas) {
+    float3 inside = upper(areas * (sum_of(areas) < 0 ? -1.0f : 1.0f), splat(0));
+    float sum = sum_of(inside);
+    return select((sum > 1e-36f) & (sum < 1e36f), inside * (1 / sum), splat(1.0f / 3));
+}
+
+struct Surface {
+    u32 vertex[3][LANES];
+    Lanes3 position[3], normal[3];  // The corners', in the mesh's own space.
+    Lanes3 clip[3];
+    Lanes2 subpixel;
+    Lanes3 weights;
+    float facing[LANES];  // 1 on the front, and −1 on the back.
+    bool is_one_triangle;
+
+    // `subpixel` must be set first.
+    DEVICE void find(const Placed& placed, DepthRule rule, const u32* triangle) {
+        fetch(placed.geometry, triangle);
+        ToClip to_clip(placed);
+        float clockwise = placed.is_mirrored ? 1.0f : -1.0f;
+        FOR_LANES (i) {
+            float3 a = to_clip(position[0][i]), b = to_clip(position[1][i]),
+                   c = to_clip(position[2][i]);
+            clip[0].set(i, a), clip[1].set(i, b), clip[2].set(i, c);
+            float3 areas = spanned_areas(rule, subpixel[i], a, b, c);
+            weights.set(i, weights_within(areas));
+            facing[i] = sum_of(areas) < 0 ? -clockwise : clockwise;
+        }
+    }
+
+    // Copies one attribute of the three corners into the lanes.
+    template <class Value, class Lanes>
+    DEVICE void gather(const Value* values, Lanes* corners) const {
+        UNROLL for (int k = 0; k < 3; k++) {
+            if (is_one_triangle) {
+                Value value = values[vertex[k][0]];
+                FOR_LANES (i) corners[k].set(i, value);
+            } else {
+                for (int i = 0; i < LANES; i++) corners[k].set(i, values[vertex[k][i]]);
+            }
+        }
+    }
+
+    DEVICE void fetch(const Geometry& geometry, const u32* triangle) {
+        u32 differ = 0;
+        FOR_LANES (i) differ |= triangle[i] ^ triangle[0];
+        is_one_triangle = differ == 0;
+        for (int i = 0; i < (is_one_triangle ? 1 : LANES); i++) {
+            u32 slot = geometry.slot_of_triangle[triangle[i]], corners = geometry.corners[slot];
+            u32 first = geometry.clusters[slot / CLUSTER_TRIANGLES].first_vertex;
+            UNROLL for (int k = 0; k < 3; k++) vertex[k][i] = first + corner_of(corners, k);
+        }
+        gather(geometry.positions, position);
+        gather(geometry.normals, normal);
+    }
+
+    // The unit normal in view space, on the side that shows, at the point with these weights.
+    // Where the vertex normals are missing or cancel out, the triangle's own stands in.
+    DEVICE void normals_at(const Placed& placed, const Lanes3& at, bool is_flat,
+                           Lanes3& result) const {
+        u32 is_usable[LANES], all_usable = 1;
+        FOR_LANES (i) {
+            float3 n = interpolate(at[i], normal[0][i], normal[1][i], normal[2][i]);
+            result.set(i, n);
+            is_usable[i] = !is_flat & (dot(n, n) > 1e-20f) & (dot(n, n) < 1e30f);
+            all_usable &= is_usable[i];
+        }
+        if (!all_usable) {
+            FOR_LANES (i) {
+                float3 n = area_normal(position[0][i], position[1][i], position[2][i]);
+                n = n * (1 / max(largest(absolute(n)), 1e-37f));
+                result.set(i, select(is_usable[i], result[i], select(is_finite(n), n, splat(0))));
+            }
+        }
+        const float3 x = placed.normal_to_view[0], y = placed.normal_to_view[1],
+                     z = placed.normal_to_view[2];
+        FOR_LANES (i) {
+            float3 n = result[i];
+            result.set(
+                i, fast_normalize({fast_dot(x, n), fast_dot(y, n), fast_dot(z, n)}) * facing[i]);
+        }
+    }
+};
+
+DEVICE float2 center_of(int x, int y) {
+    return float2{x + 0.5f, y + 0.5f} * float(1 << SUBPIXEL_BITS);
+}

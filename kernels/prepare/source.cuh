@@ -1,0 +1,54 @@
+// Reading the user's meshes. The kernels that prepare them take one group of triangles at a time.
+#pragma once
+
+#include "common/parallel.cuh"
+
+struct SourceGroup {
+    const Batch& batch;
+    const SourceMesh& mesh;
+    u32 first;  // Its first triangle or slot, counted within the batch.
+    u32 count;
+    u32 first_cluster;
+
+    DEVICE SourceGroup(const Batch& b, u32 group)
+        : batch(b), mesh(b.meshes[b.mesh_of_group[group]]) {
+        u32 within = group - mesh.first_group;
+        first = mesh.first_triangle + within * GROUP_TRIANGLES;
+        count = min(mesh.triangle_count - within * GROUP_TRIANGLES, u32(GROUP_TRIANGLES));
+        first_cluster = mesh.first_cluster + within * GROUP_CLUSTERS;
+    }
+    DEVICE u32 cluster_count() const { return blocks_of(count, CLUSTER_TRIANGLES); }
+    DEVICE u32 triangles_in(u32 cluster) const {
+        return min(count - cluster * CLUSTER_TRIANGLES, u32(CLUSTER_TRIANGLES));
+    }
+    DEVICE u32 vertex(u32 triangle, int corner) const {
+        return mesh.first_vertex + batch.source_triangles[3 * triangle + corner];
+    }
+    DEVICE double3 exact_position(u32 vertex) const {
+        if (batch.has_doubles)
+            return reinterpret_cast<const double3*>(batch.source_positions)[vertex];
+        return to_double(reinterpret_cast<const float3*>(batch.source_positions)[vertex]);
+    }
+    DEVICE float3 position(u32 vertex) const {
+        return to_float(exact_position(vertex) - mesh.origin);
+    }
+    DEVICE float3 corner(u32 triangle, int k) const { return position(vertex(triangle, k)); }
+    DEVICE float3 centroid(u32 triangle) const {
+        return (corner(triangle, 0) + corner(triangle, 1) + corner(triangle, 2)) * (1.0f / 3);
+    }
+};
+
+// A box that grows to hold the finite points that it is shown.
+struct Bounds {
+    float3 low = splat(FLOAT_MAX), high = splat(-FLOAT_MAX);
+
+    DEVICE void add(float3 point) {
+        if (is_finite(point)) low = lower(low, point), high = upper(high, point);
+    }
+    DEVICE void merge_across_warp() {
+        low = {warp_min(low.x), warp_min(low.y), warp_min(low.z)};
+        high = {-warp_min(-high.x), -warp_min(-high.y), -warp_min(-high.z)};
+    }
+    // Culling allows for the rounding here.
+    DEVICE Box box() const { return {low * 0.5f + high * 0.5f, high * 0.5f - low * 0.5f}; }
+};

@@ -1,0 +1,51 @@
+// Clipping against the near plane and the guard band (Sutherland and Hodgman, 1974).
+// Few triangles need it: the guard band lies far outside the image.
+#pragma once
+
+#include "raster/rules.cuh"
+
+constexpr int PLANES = 5;
+constexpr int MAX_CORNERS = 3 + PLANES;
+
+struct Polygon {
+    double3 corners[MAX_CORNERS];
+    int count;
+    DEVICE void add(double3 corner) {
+        if (count < MAX_CORNERS) corners[count++] = corner;
+    }
+};
+
+// The planes, in order: near, left, right, top, bottom. Negative is outside.
+DEVICE double plane_distance(DepthRule rule, int plane, double3 v) {
+    if (plane == 0) return v.z - rule.near;
+    double coordinate = plane <= 2 ? v.x : v.y;
+    return GUARD_BAND * (rule.is_perspective ? v.z : 1.0) + (plane % 2 ? coordinate : -coordinate);
+}
+
+// Where an edge meets a plane. Starting from the nearer end is the more precise, and gives the two
+// triangles that share the edge the very same point, whichever way round they list it.
+DEVICE double3 cut(double3 in, double in_distance, double3 out, double out_distance) {
+    if (in_distance <= -out_distance) {
+        return in + (out - in) * (in_distance / (in_distance - out_distance));
+    }
+    return out + (in - out) * (out_distance / (out_distance - in_distance));
+}
+
+DEVICE Polygon clip_triangle(DepthRule rule, const float3* clip) {
+    Polygon polygon = {{to_double(clip[0]), to_double(clip[1]), to_double(clip[2])}, 3};
+    for (int plane = 0; plane < PLANES; plane++) {
+        Polygon kept;
+        kept.count = 0;
+        for (int i = 0; i < polygon.count; i++) {
+            double3 a = polygon.corners[i], b = polygon.corners[i + 1 < polygon.count ? i + 1 : 0];
+            double da = plane_distance(rule, plane, a), db = plane_distance(rule, plane, b);
+            if (da >= 0) kept.add(a);
+            if ((da >= 0) == (db >= 0)) continue;
+            double3 point = da >= 0 ? cut(a, da, b, db) : cut(b, db, a, da);
+            if (plane == 0) point.z = rule.near;
+            kept.add(point);
+        }
+        polygon = kept;
+    }
+    return polygon;
+}

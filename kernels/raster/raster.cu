@@ -1,0 +1,27 @@
+// The Raster stage for clusters, and so for small triangles. raster/tiers.cu draws the rest.
+#include "raster/cluster.cuh"
+#include "vertex/transform.cuh"
+
+// Vertex and Raster in one launch: vertices pass from one to the other in shared memory.
+KERNEL void __launch_bounds__(128) vertex_raster(const __grid_constant__ Pipeline p) {
+    note_start(p);
+    DepthRule rule(*p.view);
+    for (u32 item : each_warp(QUEUE(p, clusters).size())) {
+        raster_cluster(p, rule, PlacedCluster(p, p.clusters[item]));
+    }
+}
+
+// A cluster whose vertices transform_clusters has left in global memory.
+struct TransformedCluster : PlacedCluster {
+    const float3* stored;
+    DEVICE float3 clip(int vertex) const { return stored[vertex]; }
+};
+
+KERNEL void __launch_bounds__(128) raster_clusters(const __grid_constant__ Pipeline p) {
+    note_start(p);
+    DepthRule rule(*p.view);
+    for (u32 item : each_warp(clusters_in_chunk(p))) {
+        PlacedCluster cluster(p, p.clusters[p.first_chunk_cluster + item]);
+        raster_cluster(p, rule, TransformedCluster{cluster, p.chunk_clip + item * p.vertex_stride});
+    }
+}

@@ -1,0 +1,97 @@
+// The Vertex stage's arithmetic. gpupipe/reference/vertex.py has the same steps in the same order.
+#pragma once
+
+#include "common/layouts.cuh"
+
+// Composes an instance's transform with the camera's, in double precision. The eye is subtracted
+// before anything is rounded to float, so a scene far from the origin loses nothing.
+DEVICE Placed place_instance(const Pipeline& p, const View& view, const Instance& instance) {
+    const Mesh& mesh = p.meshes[instance.mesh];
+    const double* m = instance.transform;
+    double3 x = {m[0], m[4], m[8]}, y = {m[1], m[5], m[9]}, z = {m[2], m[6], m[10]};
+    double3 offset = x * mesh.origin.x + y * mesh.origin.y + z * mesh.origin.z +
+                     (double3{m[3], m[7], m[11]} - view.eye);
+    Placed placed;
+    const double shift[3] = {view.shift.x, view.shift.y, view.shift.z};
+    UNROLL for (int row = 0; row < 3; row++) {
+        double3 r = view.projection[row];
+        placed.to_clip[row] =
+            extend(to_float({dot(r, x), dot(r, y), dot(r, z)}), float(dot(r, offset) + shift[row]));
+    }
+
+    // These cofactors are the inverse times the determinant, and exist even where it is zero.
+    double3 yz = cross(y, z), zx = cross(z, x), xy = cross(x, y);
+    double determinant = dot(x, yz), sign = determinant < 0 ? -1 : 1;
+    double3 back = (view.is_perspective ? offset : view.rotation[2]) * -sign;
+    double3 eye = {dot(yz, back), dot(zx, back), dot(xy, back)};
+    double eye_w = view.is_perspective ? fabs(determinant) : 0;
+    double eye_scale = 1 / max(max(largest_magnitude(eye), eye_w), 1e-300);
+    placed.eye = extend(to_float(eye * eye_scale), float(eye_w * eye_scale));
+
+    double size = max(largest_magnitude(yz), max(largest_magnitude(zx), largest_magnitude(xy)));
+    double normal_scale = sign / max(size, 1e-300);
+    UNROLL for (int row = 0; row < 3; row++) {
+        double3 r = view.rotation[row];
+        placed.normal_to_view[row] =
+            to_float(double3{dot(r, yz), dot(r, zx), dot(r, xy)} * normal_scale);
+    }
+
+    placed.is_mirrored = determinant < 0;
+    placed.sides = p.materials[instance.material].double_sided ? BOTH_SIDES
+                   : placed.is_mirrored                        ? CLOCKWISE
+                                                               : COUNTER_CLOCKWISE;
+    placed.first_id = instance.first_id;
+    placed.first_mark = instance.first_mark;
+    placed.material = instance.material;
+    placed.geometry = mesh.geometry;
+    return placed;
+}
+
+struct ToClip {
+    float4 x, y, depth;
+    DEVICE explicit ToClip(const Placed& placed)
+        : x(placed.to_clip[0]), y(placed.to_clip[1]), depth(placed.to_clip[2]) {}
+    DEVICE float3 operator()(float3 p) const {
+        return {dot(xyz(x), p) + x.w, dot(xyz(y), p) + y.w, dot(xyz(depth), p) + depth.w};
+    }
+};
+
+// Which windings a triangle may draw with. A single-sided one must also face the eye in the mesh's
+// own space: snapping flips some tiny triangles, and cone culling could not know which.
+DEVICE u32 allowed_sides(const Placed& placed, float3 a, float3 b, float3 c) {
+    bool faces_eye = dot(area_normal(a, b, c), xyz(placed.eye) - a * placed.eye.w) > 0;
+    return faces_eye || placed.sides == BOTH_SIDES ? placed.sides : 0;
+}
+
+// A cluster of one instance, as the rasterizer asks for it.
+struct PlacedCluster {
+    const Placed& placed;
+    const float3* positions;
+    const u32* corner_words;
+    u32 first_slot;
+    int vertex_count, triangle_count;
+    u64 first_id;
+    ToClip to_clip;
+
+    DEVICE PlacedCluster(const Pipeline& p, ClusterRef ref)
+        : placed(p.placed[ref.instance]),
+          positions(placed.geometry.positions + ref.first_vertex),
+          corner_words(placed.geometry.corners + ref.first_slot),
+          first_slot(ref.first_slot),
+          vertex_count(ref.vertex_count),
+          triangle_count(ref.triangle_count),
+          first_id(placed.first_id - p.id_base),
+          to_clip(placed) {}
+
+    DEVICE float3 clip(int vertex) const { return to_clip(positions[vertex]); }
+    DEVICE u32 corners(int t) const { return corner_words[t]; }
+    DEVICE u64 id(int t) const {
+        return first_id + placed.geometry.triangle_of_slot[first_slot + t];
+    }
+    DEVICE u32 sides(int t) const {
+        if (placed.sides == BOTH_SIDES) return BOTH_SIDES;
+        u32 word = corners(t);
+        return allowed_sides(placed, positions[corner_of(word, 0)], positions[corner_of(word, 1)],
+                             positions[corner_of(word, 2)]);
+    }
+};

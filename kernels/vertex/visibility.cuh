@@ -1,0 +1,104 @@
+// Can anything inside a box change a pixel? A wrong "yes" costs time and a wrong "no" changes the
+// picture, so every bound here is widened by the most that rounding and snapping could move it.
+#pragma once
+
+#include "common/keys.cuh"
+#include "vertex/transform.cuh"
+
+enum Sight {
+    HIDDEN,           // Outside the view, or behind what is drawn already.
+    BETWEEN_SAMPLES,  // So small that it covers no pixel's centre in this frame.
+    VISIBLE,
+};
+
+// Transforming a vertex errs by at most 2^-22 of the size of its terms, and so does each of:
+// storing the box, transforming its centre, and the steps below.
+constexpr float ROUNDING = 1.0f / (1 << 20);
+
+DEVICE int pyramid_width(const Pipeline& p, int level) { return ((p.width - 1) >> level) + 1; }
+DEVICE int pyramid_height(const Pipeline& p, int level) { return ((p.height - 1) >> level) + 1; }
+
+// The farthest depth in a square of 2^level pixels. Level 0 is the keys themselves.
+DEVICE u32 farthest_in(const Pipeline& p, int level, int x, int y) {
+    if (level == 0) return depth_bits_of(p.keys[y * p.pitch + x]);
+    return p.pyramid[p.pyramid_start[level] + y * pyramid_width(p, level) + x];
+}
+
+// The pixels from (x0, y0) to (x1, y1), both included. A tie is not occluded: the id may win it.
+DEVICE bool is_occluded(const Pipeline& p, int x0, int y0, int x1, int y1, u32 nearest_bits) {
+    int level = min(32 - __clz(max(x1 - x0, y1 - y0) / 3), PYRAMID_LEVELS);  // At most 4×4 reads.
+    for (int y = y0 >> level; y <= y1 >> level; y++) {
+        u32 farthest = 0;
+        for (int x = x0 >> level; x <= x1 >> level; x++) {
+            farthest = max(farthest, farthest_in(p, level, x, y));
+        }
+        if (farthest >= nearest_bits) return false;
+    }
+    return true;
+}
+
+DEVICE Sight sight_of(const Pipeline& p, const Placed& placed, float3 center, float3 extent) {
+    if (!p.culling) return VISIBLE;
+    if (extent.x < 0) return HIDDEN;
+    DepthRule rule(*p.view);
+    ToClip m(placed);
+    float3 size = absolute(center) + extent;
+    auto at_center = [&](float4 row) { return fast_dot(xyz(row), center, row.w); };
+    auto reach = [&](float3 row) { return fast_dot(absolute(row), extent); };
+    auto error = [&](float4 row) {
+        return ROUNDING * fast_dot(absolute(xyz(row)), size, fabsf(row.w));
+    };
+
+    float depth = at_center(m.depth), depth_error = error(m.depth);
+    float depth_reach = reach(xyz(m.depth)) + depth_error;
+    float nearest = depth - depth_reach;
+    if (depth + depth_reach < rule.near || nearest > p.view->far * (1 + 4 * ROUNDING))
+        return HIDDEN;
+    float3 w_row = select(rule.is_perspective, xyz(m.depth), splat(0));
+    float w = rule.w(depth), w_error = rule.is_perspective ? depth_error : 0;
+
+    // How far x − s·w strays, over the box, from its value at the centre.
+    auto stray = [&](float4 row, float s) {
+        return reach(mad(w_row, -s, xyz(row))) + mad(fabsf(s), w_error, error(row));
+    };
+    constexpr float PIXEL = 1 << SUBPIXEL_BITS;
+    if (!(nearest > rule.near)) {  // It reaches the eye's plane, so it cannot be projected.
+        auto is_off_screen = [&](float4 row, int pixels) {
+            float low = -PIXEL, high = (pixels + 1) * PIXEL, x = at_center(row);
+            return x - low * w + stray(row, low) < 0 || x - high * w - stray(row, high) > 0;
+        };
+        return is_off_screen(m.x, p.width) || is_off_screen(m.y, p.height) ? HIDDEN : VISIBLE;
+    }
+
+    // The range of pixel centres that it may cover along one axis.
+    float inverse_w = 1 / w, inverse_nearest_w = 1 / rule.w(nearest);
+    bool is_bounded = true;
+    auto project = [&](float4 row, int pixels, int& first, int& last) {
+        float s = at_center(row) * inverse_w, radius = stray(row, s) * inverse_nearest_w;
+        radius = mad(ROUNDING, fabsf(s) + radius, radius + 0.5f);  // Snapping moves it by ½.
+        is_bounded &= is_finite(radius);
+        first = -int(floorf(clamp(mad(s - radius, -1 / PIXEL, 0.5f), -float(pixels), 0.0f)));
+        last = int(floorf(clamp(mad(s + radius, 1 / PIXEL, -0.5f), -1.0f, pixels - 1.0f)));
+    };
+    int x0, x1, y0, y1;
+    project(m.x, p.width, x0, x1);
+    project(m.y, p.height, y0, y1);
+    if (!is_bounded) return VISIBLE;
+    if (x1 < 0 || y1 < 0 || x0 == p.width || y0 == p.height) return HIDDEN;
+    if (x0 > x1 || y0 > y1) return BETWEEN_SAMPLES;
+    if (!p.has_pyramid) return VISIBLE;
+    u32 nearest_bits = rule.bits_of_depth(nearest * (1 - ROUNDING));
+    return is_occluded(p, x0, y0, x1, y1, nearest_bits) ? HIDDEN : VISIBLE;
+}
+
+// Whether every normal in the cone points away from the eye, from every point of the cluster.
+DEVICE bool faces_away(const Placed& placed, const Cluster& cluster) {
+    if (placed.sides == BOTH_SIDES) return false;
+    float3 to_eye = mad(cluster.center, -placed.eye.w, xyz(placed.eye));
+    float size =
+        largest(absolute(xyz(placed.eye))) + largest(absolute(cluster.center)) * placed.eye.w;
+    float radius = mad(sqrtf(fast_dot(cluster.extent, cluster.extent)), placed.eye.w,
+                       mad(size, 2 * ROUNDING, 1e-12f));
+    float distance = sqrtf(fast_dot(to_eye, to_eye));
+    return -fast_dot(cluster.cone_axis, to_eye) - radius > cluster.cone_sine * (distance + radius);
+}
