@@ -132,7 +132,7 @@ class Document:
         self._files: set[object] = set()
         self._budget = BASE_BUDGET + BUDGET_PER_BYTE * source.size
         text, self._binary = map_bytes(source.path), None
-        if text[:4] == b"glTF":
+        if bytes(text[:4]) == b"glTF":
             text, self._binary = self._glb_chunks(text)
         try:
             self.top = Entry(self, json.loads(bytes(text)), "")

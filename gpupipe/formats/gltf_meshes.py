@@ -7,7 +7,7 @@ from gpupipe.formats.gltf_document import Entry
 from gpupipe.formats.gltf_materials import Materials
 from gpupipe.formats.gltf_pose import morphed, skinned
 from gpupipe.formats.polygons import strip_triangles
-from gpupipe.formats.vertices import used_vertices
+from gpupipe.formats.vertices import rows, used_vertices
 from gpupipe.scene.arrays import Array
 from gpupipe.scene.materials import Material
 from gpupipe.scene.mesh import Mesh
@@ -41,10 +41,8 @@ def read_primitive(
 
     kept = None
     if normals is None:  # Then faces must look flat, so no two may share a vertex.
-        kept, triangles = (
-            triangles.ravel(),
-            np.arange(triangles.size, dtype=np.int32).reshape(-1, 3),
-        )
+        kept = triangles.ravel()
+        triangles = np.arange(len(kept), dtype=np.int32).reshape(-1, 3)
     elif len(positions) > triangles.size:  # Some exporters give all primitives one vertex array.
         kept, triangles = used_vertices(triangles)
     arrays = [positions, normals, uvs, colors]
@@ -52,13 +50,8 @@ def read_primitive(
     vertex_count = len(positions if kept is None else kept)
     primitive.document.spend(4 * triangles.size + vertex_count * vertex_size, primitive)
     if kept is not None:
-        arrays = [None if array is None else _rows(array, kept) for array in arrays]
+        arrays = [rows(array, kept) for array in arrays]
     return Mesh(arrays[0], triangles, *arrays[1:]), material
-
-
-def _rows(array: Array, rows: Array) -> Array:
-    # `take` is the faster, but first copies the whole of an interleaved array.
-    return array.take(rows, axis=0) if len(rows) >= len(array) else array[rows]
 
 
 def _triangles(attributes: Attributes, mode: int) -> Array:

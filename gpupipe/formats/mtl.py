@@ -36,8 +36,8 @@ class _Map:
     folder: Path
     options: dict[str, list[str]]
 
-    def pair(self, option: str, default: float) -> list[float]:
-        return [*map(float, self.options.get(option, ())), default, default][:2]
+    def pair(self, option: str, default: float) -> Array:
+        return np.array([*self.options.get(option, ()), default, default][:2], np.float32)
 
 
 @dataclass
@@ -85,7 +85,7 @@ class Library:
     def place_uvs(self, name: str, uvs: Array) -> Array:
         """The file's uvs under the texture's scale and offset, with v turned to run downward."""
         if main := self._definitions.get(name, _Definition()).main_map:
-            uvs = uvs * np.float32(main.pair("s", 1)) + np.float32(main.pair("o", 0))
+            uvs = uvs * main.pair("s", 1) + main.pair("o", 0)
         return np.stack([uvs[:, 0], 1 - uvs[:, 1]], axis=1)
 
     def _find(self, statement: str) -> list[Path]:

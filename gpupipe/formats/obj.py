@@ -6,7 +6,7 @@ from gpupipe.formats.mtl import Library
 from gpupipe.formats.obj_statements import ABSENT, FLAT, Statements, read_statements
 from gpupipe.formats.polygons import triangle_counts, triangulate
 from gpupipe.formats.source import Parent, Source
-from gpupipe.formats.vertices import parts, split_vertices, usable_normals, vertex_colors
+from gpupipe.formats.vertices import parts, rows, split_vertices, usable_normals, vertex_colors
 from gpupipe.scene.arrays import Array
 from gpupipe.scene.mesh import Mesh
 from gpupipe.scene.normals import vertex_normals
@@ -26,7 +26,7 @@ def read(source: Source, parent: Parent) -> None:
     library = Library(source, file.libraries)
     for part, vertices, own_triangles in parts(triangles, owners):
         name, material_name = file.parts[part]
-        own, uvs, normals = position_of[vertices], None, None
+        own, uvs, normals = vertices if position_of is None else position_of[vertices], None, None
         if uv_of is not None and uv_of[vertices].max() != ABSENT:
             uvs = library.place_uvs(material_name, file.uvs.take(uv_of[vertices], axis=0))
         if normal_of is not None:
@@ -34,8 +34,8 @@ def read(source: Source, parent: Parent) -> None:
         material = library.material(material_name, has_uvs=uvs is not None)
         # Scanners write the same colours both ways. Multiplying them would darken the model.
         is_textured = material is not None and material.texture is not None
-        own_colors = None if colors is None or is_textured else colors[own]
-        mesh = Mesh(file.positions.take(own, axis=0), own_triangles, normals, uvs, own_colors)
+        own_colors = None if is_textured else rows(colors, own)
+        mesh = Mesh(rows(file.positions, own), own_triangles, normals, uvs, own_colors)
         parent.add(mesh, material, name=name or material_name)
 
 
@@ -72,17 +72,17 @@ def _complete_normals(file: Statements, counts: Array, is_one_part: bool) -> Non
         file.normals = np.concatenate([file.normals, derived])
 
 
-def _shared_vertices(file: Statements) -> tuple[Array, Array, Array | None, Array | None]:
-    """Triangles over the distinct corners, and each of those corners' position, uv and normal."""
-    corners, position_of, uv_of, normal_of = (
-        file.corners,
-        np.arange(len(file.positions)),
-        None,
-        None,
-    )
+def _shared_vertices(file: Statements) -> tuple[Array, Array | None, Array | None, Array | None]:
+    """Triangles over the distinct corners, and each of those corners' position, uv and normal.
+
+    A file with positions alone needs no such tables: its corners are its vertices.
+    """
+    corners, position_of, uv_of, normal_of = file.corners, None, None, None
+    count = len(file.positions)
     if file.corner_uvs is not None:
-        corners, position_of, uv_of = split_vertices(corners, file.corner_uvs, len(position_of))
+        corners, position_of, uv_of = split_vertices(corners, file.corner_uvs, count)
+        count = len(position_of)
     if file.corner_normals is not None:
-        corners, old, normal_of = split_vertices(corners, file.corner_normals, len(position_of))
-        position_of, uv_of = position_of[old], None if uv_of is None else uv_of[old]
+        corners, old, normal_of = split_vertices(corners, file.corner_normals, count)
+        position_of, uv_of = old if position_of is None else position_of[old], rows(uv_of, old)
     return corners.reshape(-1, 3), position_of, uv_of, normal_of

@@ -120,7 +120,9 @@ class _Reader:
             if (keywords == keyword(word)).any():
                 self.source.leave_out(what)
         lines = np.flatnonzero(np.isin(keywords, np.array(list(_SETTINGS), np.uint64)))
-        for line, faces_before in zip(lines, faces.searchsorted(lines).tolist(), strict=True):
+        for line, faces_before in zip(
+            lines.tolist(), faces.searchsorted(lines).tolist(), strict=True
+        ):
             word, value = _SETTINGS[int(keywords[line])], without_comment(words.rest_of_line(line))
             if word == "mtllib":
                 self.libraries[value] = None

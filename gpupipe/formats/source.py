@@ -6,9 +6,9 @@ import mmap
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeAlias
+from typing import TextIO, TypeAlias
 
-from PIL import Image
+from PIL import Image, UnidentifiedImageError
 
 from gpupipe.errors import ArgumentError, Error, FileError
 from gpupipe.formats.references import References
@@ -80,7 +80,7 @@ class Source:
         try:
             with Image.open(image, formats=_IMAGE_FORMATS) as opened:
                 return read_image(opened)
-        except Image.UnidentifiedImageError:
+        except UnidentifiedImageError:
             problem = "it is not an image of a known kind, such as PNG or JPEG"
         except (Error, OSError, ValueError, Image.DecompressionBombError) as error:
             problem = str(error)
@@ -96,7 +96,7 @@ def map_bytes(path: Path) -> memoryview:
         return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
 
 
-def open_text(path: Path) -> io.TextIOWrapper:
+def open_text(path: Path) -> TextIO:
     """A file's text. Bytes that are not Unicode become escapes, so that names stay distinct."""
     encoding = json.detect_encoding(bytes(map_bytes(path)[:4]))
     return path.open(encoding=encoding, errors="backslashreplace")

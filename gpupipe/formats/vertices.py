@@ -45,8 +45,18 @@ def parts(triangles: Array, owners: Array) -> Iterator[tuple[int, Array | slice,
         yield int(owners[0]), slice(None), triangles
         return
     order = np.argsort(owners, kind="stable")
-    for rows in np.split(order, np.flatnonzero(np.diff(owners[order])) + 1):
-        yield int(owners[rows[0]]), *used_vertices(triangles.take(rows, axis=0))
+    for own in np.split(order, np.flatnonzero(np.diff(owners[order])) + 1):
+        yield int(owners[own[0]]), *used_vertices(triangles.take(own, axis=0))
+
+
+def rows(array: Array | None, chosen: Array | slice) -> Array | None:
+    """Some rows of an attribute that may be absent."""
+    if array is None:
+        return None
+    # `take` is several times faster, but it first copies the whole of an interleaved array.
+    if isinstance(chosen, slice) or (len(chosen) < len(array) and not array.flags.c_contiguous):
+        return array[chosen]
+    return array.take(chosen, axis=0)
 
 
 def usable_normals(normals: Array) -> Array:

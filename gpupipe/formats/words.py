@@ -1,8 +1,8 @@
 """Text as arrays of words and lines, a block at a time, so that no Python code runs per line."""
 
-import io
 import re
 from collections.abc import Iterator
+from typing import TextIO
 
 import numpy as np
 
@@ -112,7 +112,7 @@ class Words:
 
 
 def blocks(
-    source: Source, file: io.TextIOWrapper, first_line: int = 1, continued: bool = False
+    source: Source, file: TextIO, first_line: int = 1, continued: bool = False
 ) -> Iterator[Words]:
     """The rest of a file. If `continued`, a backslash at a line's end joins the next line to it."""
     while start := file.read(BLOCK_SIZE):

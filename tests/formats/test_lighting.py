@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+
+import gpupipe as gp
+from tests.formats.files import TRIANGLE, Gltf
+
+
+@pytest.fixture
+def lit(read):
+    """The lights of a small triangle that has these lamps on its axis."""
+
+    def lit(*lamps, height=2, **options):
+        file = Gltf().show(TRIANGLE / 100, material=0)
+        file.add("materials")
+        file.json["extensions"] = {"KHR_lights_punctual": {"lights": lamps}}
+        for number in range(len(lamps)):
+            link = {"KHR_lights_punctual": {"light": number}}
+            file.add("nodes", translation=[0, 0, height], extensions=link)
+        return [node for node in read("a.glb", file.glb(), **options).nodes if node.light]
+
+    return lit
+
+
+def test_as_written(lit):
+    lamps = {"type": "point", "intensity": 54000, "color": [1, 0.5, 0]}, {"type": "directional"}
+    bulb, sun = lit(*lamps, lights="file")
+    assert bulb.light.power.tolist() == [54000, 27000, 0]
+    assert bulb.world_transforms()[0, :, 3].tolist() == [0, 0, 2]
+    assert sun.light.direction.tolist() == [0, 0, -1]
+
+
+@pytest.mark.parametrize("intensity", [0.001, 54000])
+def test_dim_and_glaring_lights_are_exposed_together(lit, intensity):
+    one, two, ambient = lit(*({"type": "point", "intensity": intensity * n} for n in (1, 3)))
+    assert two.light.intensity / one.light.intensity == pytest.approx(3)
+    assert (one.light.intensity + two.light.intensity) / 2**2 / np.pi == pytest.approx(0.8, 1e-3)
+    assert one.world_transforms()[0, 2, 3] == 2
+    assert isinstance(ambient.light, gp.AmbientLight)
+
+
+def test_lights_that_suit_are_kept(lit):
+    assert lit({"type": "directional", "intensity": 3})[0].light.intensity == 3
+
+
+def test_lights_that_reach_nothing_make_way_for_the_default_ones(lit):
+    assert not lit({"type": "point"}, height=-2)
+
+
+def test_a_spot_light_warns_unless_lights_are_left_out(lit):
+    assert not lit({"type": "spot"}, lights="none")
+    with pytest.warns(gp.Warning, match="cones"):
+        assert isinstance(lit({"type": "spot"})[0].light, gp.PointLight)

@@ -1,0 +1,62 @@
+"""Every public model gives the triangles and the box that expected.json lists."""
+
+import json
+import warnings
+
+import numpy as np
+import pytest
+
+import gpupipe as gp
+from gpupipe.formats import load
+from tests.formats.files import area_vectors, world_corners
+
+REFUSED = {
+    "gltf/generator/Compatibility_05.gltf": "requires FAKE_materials_quantumRendering",
+    "gltf/BoxMeshopt.glb": "requires EXT_meshopt_compression.*gltfpack",
+}
+WARNED = {
+    "gltf/MeshPrimitiveModes.gltf": "points, lines",
+    "gltf/sphere_lights/sphere_lights.gltf": "cones",
+    "obj/cube_mtllib_after_g.obj": "cube_mtllib_after_g.mat",
+    "obj/mtl filename with whitespace issue46.obj": "invalid file with spaces.mtl",
+    "obj/testmixed.obj": "points, lines",
+    "ply/points.ply": "points",
+}
+BOX_HOLDS_POINTS = ("gltf/MeshPrimitiveModes.gltf", "ply/points.ply")
+DRACO = "gltf/Box-Draco/Box.gltf"
+
+
+def check(models, name):
+    expected = json.loads((models / "expected.json").read_bytes())[name]
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        scene = load(models / name)
+    messages = [str(warning.message) for warning in caught]
+    assert len(messages) == (name in WARNED), messages
+    assert all(WARNED[name] in message for message in messages)
+    assert scene.triangle_count == expected["triangles"], name
+    if name not in BOX_HOLDS_POINTS:
+        box = np.array(expected.get("bbox_posed", expected["bbox"]))
+        assert abs(scene.bounds - box).max() <= 1e-4 * np.linalg.norm(box[1] - box[0]), name
+    if "area" in expected:
+        area = np.linalg.norm(area_vectors(world_corners(scene)), axis=1).sum()
+        assert area == pytest.approx(expected["area"], rel=1e-4)
+
+
+@pytest.mark.parametrize("folder", ["gltf", "obj", "ply", "stl", "showcase"])
+def test_triangles_and_bounds(models, folder):
+    names = [n for n in json.loads((models / "expected.json").read_bytes()) if n.startswith(folder)]
+    assert names
+    for name in sorted({*names} - {*REFUSED, DRACO}):
+        check(models, name)
+
+
+def test_draco(models):
+    pytest.importorskip("DracoPy")
+    check(models, DRACO)
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_a_required_extension_is_refused_by_name(models, name):
+    with pytest.raises(gp.FileError, match=REFUSED[name]):
+        load(models / name)
