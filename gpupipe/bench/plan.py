@@ -12,7 +12,7 @@ import numpy as np
 import gpupipe as gp
 from gpupipe.bench import scenes
 from gpupipe.bench.backend import array_module
-from gpupipe.bench.harness import PEERS
+from gpupipe.bench.harness import PEERS, reason
 from gpupipe.bench.workload import Workload, orbit
 from gpupipe.scene.arrays import choice
 
@@ -60,6 +60,15 @@ def choose_peers(asked: Sequence[str], backends: Sequence[str]) -> tuple[str, ..
         return PEERS if rival else ("opengl",)
     names = dict.fromkeys(choice(name, "peer", (*PEERS, "none")) for name in asked)
     return tuple(name for name in names if name != "none")
+
+
+def why_not_on_gpu() -> str | None:
+    """None if CuPy can make scenes. Its own kernels need CUDA headers that ours do without."""
+    try:
+        scenes.make("scan", 100, xp=array_module(on_gpu=True))
+    except Exception as error:
+        return reason(error)
+    return None
 
 
 def built_in(

@@ -1,6 +1,6 @@
 """Results as tables for the terminal."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from rich import box
 from rich.console import Console
@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from gpupipe.bench.plan import short_count
-from gpupipe.bench.results import Result, Spread, Timing
+from gpupipe.bench.results import Result, Timing
 
 Column = tuple[str, Callable[[Result], str]]
 
@@ -35,9 +35,9 @@ def print_report(console: Console, results: Sequence[Result]) -> None:
         with_size = len({result.size for result in timed}) > 1
         ours = [result for result in timed if not result.is_peer]
         tables = [_frames(timed, with_size)]
-        for title, columns in _details(ours).items():
+        for title, rows, columns in _details(ours):
             tables.append(_table(title, [heading for heading, _ in columns]))
-            for result in ours:
+            for result in rows:
                 cells = [cell(result) for _, cell in columns]
                 _add_row(tables[-1], case_name(result, with_size), result.renderer, *cells)
         for table in tables:
@@ -76,15 +76,15 @@ def _frames(results: Sequence[Result], with_size: bool) -> Table:
             for label, timing in lines.items():
                 ratio = f"{timing.wall.median / best:,.2f}" if best else ""
                 same = f"{result.agreement.pixels:.1%}" if result.agreement else ""
-                cells = _spread(timing.wall), _part(timing, "device"), str(timing.frames), ratio
+                cells = _wall(timing), _part(timing, "device"), str(timing.frames), ratio
                 _add_row(table, name, label, *cells, same if timing is own else "")
                 name = ""
         table.add_section()
     return table
 
 
-def _details(results: Sequence[Result]) -> dict[str, list[Column]]:
-    """The columns of the tables that only our backends can fill."""
+def _details(results: Sequence[Result]) -> Iterator[tuple[str, Sequence[Result], list[Column]]]:
+    """The title, rows and columns of the tables that only our backends can fill."""
 
     def part(name: str) -> Column:
         return name.replace("+", " +"), lambda r: _part(r.timing, name)
@@ -101,26 +101,33 @@ def _details(results: Sequence[Result]) -> dict[str, list[Column]]:
     def stat(heading: str, name: str) -> Column:
         return heading, lambda r: short_count(r.stats[name]) if name in r.stats else ""
 
-    stages = dict.fromkeys(name for r in results if r.timing for name in r.timing.stages)
-    moving = any(r.timing and r.timing.parts["prepare"].median for r in results)
-    return {
-        "Where a warm frame goes (median ms; python is wall minus device)": [
+    by_stages: dict[tuple[str, ...], list[Result]] = {}  # numpy's differ from the kernels'.
+    for result in results:
+        if result.timing:
+            by_stages.setdefault(tuple(result.timing.stages), []).append(result)
+    for stages, rows in by_stages.items():
+        moving = any(r.timing and r.timing.parts["prepare"].median for r in rows)
+        columns = [
             *map(part, ["prepare"] * moving + [*stages, "python"]),
             ("download", lambda r: milliseconds(r.download and r.download.median)),
-        ],
-        "The first frame (ms) and memory": [
-            *map(first, ("total", "compile", "upload", "prepare")),
-            rate("prepare triangles/s", "prepared_triangles_per_second", short_count),
-            rate("bytes per triangle", "bytes_per_triangle", "{:.1f}".format),
-        ],
-        "Work (device ms with a feature off, and traffic against measured bandwidth)": [
-            *map(variant, dict.fromkeys(label for r in results for label in r.variants)),
-            stat("triangles kept", "triangles_after_culling"),
-            stat("bytes moved", "bytes_moved"),
-            ("copy GB/s", lambda r: f"{r.bandwidth / 1e9:,.0f}" if r.bandwidth else ""),
-            rate("used", "share_of_bandwidth", "{:.0%}".format),
-        ],
-    }
+        ]
+        yield "Where a warm frame goes (median ms; python is wall minus device)", rows, columns
+
+    columns = [
+        *map(first, ("total", "compile", "upload", "prepare")),
+        rate("prepared tris/s", "prepared_triangles_per_second", short_count),
+        rate("bytes per triangle", "bytes_per_triangle", "{:.1f}".format),
+    ]
+    yield "The first frame (ms) and memory", results, columns
+
+    columns = [
+        *map(variant, dict.fromkeys(label for r in results for label in r.variants)),
+        stat("triangles kept", "triangles_after_culling"),
+        stat("bytes moved", "bytes_moved"),
+        ("copy GB/s", lambda r: f"{r.bandwidth / 1e9:,.0f}" if r.bandwidth else ""),
+        rate("used", "share_of_bandwidth", "{:.0%}".format),
+    ]
+    yield "Work (device ms with a feature off, and traffic against bandwidth)", results, columns
 
 
 def _table(title: str, headings: Sequence[str]) -> Table:
@@ -148,5 +155,7 @@ def _part(timing: Timing | None, name: str) -> str:
     return milliseconds(timing.parts[name].median) if timing and name in timing.parts else ""
 
 
-def _spread(spread: Spread) -> str:
-    return f"{milliseconds(spread.median)} ±{(spread.high - spread.low) / 2 / spread.median:3.0%}"
+def _wall(timing: Timing) -> str:
+    wall = timing.wall
+    spread = f"±{(wall.high - wall.low) / 2 / wall.median:3.0%}"
+    return f"{milliseconds(wall.median)} {spread if timing.frames >= 3 else '±  ?'}"

@@ -73,11 +73,14 @@ def bench(
     peers = plan.choose_peers(_split(peer), backends)
     # Scenes are made on the GPU only if no backend would have to download them.
     on_gpu = model is None and backends == ("cuda",)
+    console = Console()
+    if on_gpu and (why := plan.why_not_on_gpu()):
+        console.print(Text(f"Making the scenes on the host, since CuPy cannot: {why}", "yellow"))
+        on_gpu = False
     recipes = plan.built_in(preset, _split(scene), counts, seed, on_gpu)
     if model is not None:
         recipes = [(model.name, lambda: plan.turntable(model, plain))]
 
-    console = Console()
     for name, problem in absent.items():
         console.print(Text(f"Skipped {name}: {problem}", "yellow"))
     console.print(Text(f"Timing {', '.join(backends + peers)}"))

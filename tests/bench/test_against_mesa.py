@@ -20,16 +20,13 @@ def assert_same_triangles(opengl, scene, camera):
     camera = with_planes(camera, scene)
     theirs = opengl.render_ids(scene, camera, SIZE)
     ours = gp.render(scene, camera, size=SIZE, outputs=theirs._fields)
-    assert (ours.object_id >= 0).mean() > 0.03
+    shown = ours.object_id >= 0
+    assert shown.mean() > 0.03
     same = (ours.object_id == theirs.object_id) & (ours.triangle_id == theirs.triangle_id)
     close = abs(ours.depth - theirs.depth) <= 1e-4 * ours.depth
-    fighting = close & (ours.object_id >= 0)
-    assert (same | fighting).mean() >= 0.999
-    np.testing.assert_allclose(
-        np.median(ours.depth[same & (ours.depth > 0)] / theirs.depth[same & (ours.depth > 0)]),
-        1,
-        rtol=1e-4,
-    )
+    assert (same | (close & shown)).mean() >= 0.999  # Close ones are z-fighting.
+    # Wrong ids at the right depths would all pass for that.
+    assert (same & close)[shown].mean() > 0.9
 
 
 def assorted(offset=(0, 0, 0)):

@@ -31,7 +31,8 @@ def test_a_sweep_gives_tables_json_and_charts(tmp_path):
 
 def test_a_model_is_timed_and_its_name_stays_text(opengl, tmp_path):
     model = tmp_path / "[red]$_$.obj"
-    model.write_text("v 0 0 0 1 0 0\nv 1 0 0 0 1 0\nv 0 1 0 0 0 1\nf 1 2 3\n")
+    painted = "v 0 0 0 1 0 0\nv 1 0 0 0 1 0\nv 0 1 0 0 0 1\nv 0 0 1 1 1 0\n"
+    model.write_text(painted + "f 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n")
     output = run(model, *BRIEFLY, "-o", tmp_path)
     assert "[red]$_$.obj" in output and "--plain" in output
     assert "Skipped" not in run(model, *BRIEFLY, "--plain")
