@@ -18,6 +18,7 @@ _PLASTIC = 0.04  # The share of light that glTF's non-metals reflect.
 _METAL = 0.3
 _SHARPEST = 400  # A narrower highlight of a point of light would slip between the pixels.
 _GLASS_ALPHA = 0.3
+_SHEEN = 0.1  # About the share of its colour that cloth's fuzz returns, over all angles.
 
 
 class Materials:
@@ -40,6 +41,8 @@ class Materials:
             if info and uvs is None:
                 entry.document.source.warn(f"{info.place} is left out of a mesh that has no uvs")
             texture = None if uvs is None else self._textures.texture(info)
+            if is_lit:
+                color[:3] += self._sheen(entry, info)
             options = {"texture": texture, **_coverage(entry, color)}
             self._converted[key] = (
                 BlinnPhong(**options, **self._highlight(entry, color, info))
@@ -48,10 +51,20 @@ class Materials:
             )
         return self._converted[key], uvs
 
+    def _sheen(self, entry: Entry, info: Entry) -> Array:
+        """What to add to the base colour. Velvet is often black but for its sheen."""
+        sheen, mean = entry.extension("KHR_materials_sheen"), self._textures.mean
+        color = sheen.numbers("sheenColorFactor", (0, 0, 0)).clip(0, 1)
+        color *= srgb_to_linear(mean(sheen.child("sheenColorTexture"))[:3])
+        # The base texture will multiply this, though it should not: make up for that.
+        color *= _SHEEN / max(srgb_to_linear(mean(info)[:3]).max(), _SHEEN)
+        return color
+
     def _highlight(self, entry: Entry, color: Array, info: Entry) -> dict[str, Any]:
         """One highlight for the whole surface, from the means of its textures."""
         mean = self._textures.mean
-        if glossy := entry.extension(_SPECULAR_GLOSSINESS):
+        if _SPECULAR_GLOSSINESS in entry.child("extensions"):
+            glossy = entry.extension(_SPECULAR_GLOSSINESS)
             texel = mean(glossy.child("specularGlossinessTexture"))
             specular = glossy.numbers("specularFactor", (1, 1, 1)) * srgb_to_linear(texel[:3])
             specular *= _METAL / max(specular.max(), _METAL)
@@ -71,7 +84,8 @@ class Materials:
 
 def _main_color(entry: Entry) -> tuple[Array, Entry, bool]:
     """The linear RGBA factor and the texture that show most, and whether lights affect them."""
-    if glossy := entry.extension(_SPECULAR_GLOSSINESS):
+    if _SPECULAR_GLOSSINESS in entry.child("extensions"):  # Even empty, it beats the fallback.
+        glossy = entry.extension(_SPECULAR_GLOSSINESS)
         color, info = glossy.numbers("diffuseFactor", (1, 1, 1, 1)), glossy.child("diffuseTexture")
         if "specularGlossinessTexture" not in glossy and not color[:3].any():  # A metal.
             color[:3] = glossy.numbers("specularFactor", (1, 1, 1))

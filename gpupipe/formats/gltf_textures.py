@@ -74,6 +74,7 @@ def texture_uvs(info: Entry, attributes: Attributes) -> Array | None:
         return uvs
     angle = transform.number("rotation", 0)
     u, v = (uvs * transform.numbers("scale", (1, 1))).T
+    # Anticlockwise with v downward, as Khronos's TextureTransformTest demands.
     cos, sin = np.cos(angle), np.sin(angle)
     turned = np.stack([cos * u + sin * v, cos * v - sin * u], axis=1)
     return np.asarray(turned + transform.numbers("offset", (0, 0)), np.float32)

@@ -7,6 +7,8 @@ from tests.formats.files import Gltf, first_texel, image_bytes, only
 RED = {"pbrMetallicRoughness": {"baseColorFactor": [0.5, 0, 0, 0.5]}}
 GLOSSY = {"KHR_materials_pbrSpecularGlossiness": {"diffuseFactor": [0, 0.5, 0, 1]}}
 GLASS = {"KHR_materials_transmission": {"transmissionFactor": 1}}
+PLAIN_GLOSSY = {"KHR_materials_pbrSpecularGlossiness": {}}
+VELVET = {"KHR_materials_sheen": {"sheenColorFactor": [0, 1, 0]}}
 BRIGHTER = {"KHR_materials_emissive_strength": {"emissiveStrength": 8}}
 
 
@@ -31,6 +33,8 @@ def base_texture(**info):
         ({"alphaMode": "BLEND"}, gp.BlinnPhong, [0.5, 0, 0, 0.5], "blend"),
         ({"extensions": {"KHR_materials_unlit": {}}}, gp.Unlit, [0.5, 0, 0, 0.5], "opaque"),
         ({"extensions": GLOSSY}, gp.BlinnPhong, [0, 0.5, 0, 1], "opaque"),
+        ({"extensions": PLAIN_GLOSSY}, gp.BlinnPhong, [1, 1, 1, 1], "opaque"),
+        ({"extensions": VELVET}, gp.BlinnPhong, [0.5, 0.1, 0, 0.5], "opaque"),
         ({"extensions": GLASS}, gp.BlinnPhong, [0.5, 0, 0, 0.3], "blend"),
         ({"emissiveFactor": [0, 0, 0.1]}, gp.BlinnPhong, [0.5, 0, 0, 0.5], "opaque"),
         (

@@ -1,4 +1,4 @@
-"""Every public model gives the triangles and the box that expected.json lists."""
+"""Every public model gives the triangles and the box that expected.json lists, and renders."""
 
 import json
 import warnings
@@ -38,6 +38,8 @@ def check(models, name):
     if name not in BOX_HOLDS_POINTS:
         box = np.array(expected.get("bbox_posed", expected["bbox"]))
         assert abs(scene.bounds - box).max() <= 1e-4 * np.linalg.norm(box[1] - box[0]), name
+    if scene.triangle_count:
+        assert gp.render(scene, size=(48, 48), backend="cpu").color[..., 3].any(), name
     if "area" in expected:
         area = np.linalg.norm(area_vectors(world_corners(scene)), axis=1).sum()
         assert area == pytest.approx(expected["area"], rel=1e-4)
