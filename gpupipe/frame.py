@@ -13,7 +13,7 @@ from gpupipe.scene.settings import OUTPUTS, Report, Result
 
 
 class DeviceOutputs:
-    """A frame's outputs where they were computed: CuPy arrays on cuda, else NumPy. All do DLPack."""
+    """A frame's outputs where they were computed: CuPy arrays on cuda, and else NumPy."""
 
     def __init__(self, arrays: dict[str, Any]) -> None:
         self._arrays = arrays

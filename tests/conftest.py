@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from gpupipe.devices import has_nvidia_driver
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -22,3 +24,32 @@ def models():
     if not folder.is_dir():
         pytest.skip("no model files: set GPUPIPE_MODELS")
     return folder
+
+
+# `make gpu-check` narrows this to cuda, and then a missing GPU is a failure and not a skip.
+CHOSEN = os.environ.get("GPUPIPE_TEST_BACKENDS", "").split()
+BACKENDS = CHOSEN or ["numpy", "cpu", "simt", *["cuda"] * has_nvidia_driver()]
+
+
+@pytest.fixture(params=BACKENDS)
+def backend(request):
+    return request.param
+
+
+@pytest.fixture(params=[name for name in BACKENDS if name != "numpy"])
+def kernels(request):
+    """A backend that runs the kernels."""
+    return request.param
+
+
+@pytest.fixture(params=[name for name in BACKENDS if name in ("cpu", "cuda")])
+def fast(request):
+    """A backend that is quick enough for very large scenes."""
+    return request.param
+
+
+@pytest.fixture
+def cupy():
+    if "cuda" not in BACKENDS:
+        pytest.skip("no GPU")
+    return pytest.importorskip("cupy")

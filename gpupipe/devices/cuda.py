@@ -74,9 +74,8 @@ class CudaDevice(Device):
     def to_host(self, array: Any) -> Array:
         # Pinned memory takes the copy at the bus's full speed, and CuPy pools it.
         memory = cupy.cuda.alloc_pinned_memory(array.nbytes)
-        host = np.frombuffer(memory, array.dtype, array.size).reshape(array.shape)
-        array.get(out=host)
-        return host
+        host: Array = np.frombuffer(memory, array.dtype, array.size)
+        return np.asarray(array.get(out=host.reshape(array.shape)))
 
     def borrow(self, array: Any, dtype: Any) -> Buffer:
         if not on_gpu(array):

@@ -40,7 +40,7 @@ class Compiler:
     identity: str  # Its predefined macros, which name its version and this CPU's instructions.
 
     def library(self, module: Module, target: str, footer: str = "") -> Path:
-        """The module, with `footer` after it, as a shared library, from the cache if it is there."""
+        """The module, with `footer` after it, as a shared library. It is cached."""
         command = [*self.command, *_OPTIONS, *_TARGETS[target]]
         text = module.text + footer
 

@@ -22,7 +22,9 @@ def plane_distance(view: View, plane: int, v: Array) -> Array:
 def cut(a: Array, da: Array, b: Array, db: Array) -> Array:
     """Where edges meet a plane, from the nearer end or, of two as near, from the one inside."""
     from_a = (abs(da) < abs(db)) | ((abs(da) == abs(db)) & (da >= 0))
-    return np.where(from_a, a + (b - a) * (da / (da - db)), b + (a - b) * (db / (db - da)))
+    return np.asarray(
+        np.where(from_a, a + (b - a) * (da / (da - db)), b + (a - b) * (db / (db - da)))
+    )
 
 
 def clip_triangles(view: View, clip: Array) -> tuple[Array, Array]:

@@ -1,4 +1,4 @@
-"""From a triangle's id back to the point that a pixel sees. Twin of kernels/fragment/surface.cuh."""
+"""From a triangle's id to the point that a pixel sees. The twin of kernels/fragment/surface.cuh."""
 
 import numpy as np
 

@@ -113,11 +113,13 @@ class Camera:
         box = finite(bounds, "bounds", (2, 3))
         center = box.mean(axis=0)
         _, rotation = _look_at(toward, (0, 0, 0), (0, 1, 0))
-        x, y, z = rotation @ (box_corners(box) - center).T
-        reach = np.maximum(abs(x) / number(aspect, "aspect", 1e-6), abs(y))
-        focal, margin = _focal(fov_y, "fov_y"), 1.03
-        distance = margin * float((2 * focal * reach - z).max()) or 1.0
-        eye = frozen(center - distance * rotation[2])
+        corners = rotation @ (box_corners(box) - center).T
+        focal, margin = _focal(fov_y, "fov_y"), 1.06
+        slope = np.array([[number(aspect, "aspect", 1e-6)], [1]]) / (2 * focal * margin)
+        # Push the frustum's sides in until each touches the box. Opposite ones meet at the eye.
+        high, low = ((side * corners[:2] / slope - corners[2]).max(axis=1) for side in (1, -1))
+        distance = (high + low).max() / 2 or 1.0
+        eye = frozen(center + np.append(slope[:, 0] * (high - low) / 2, -distance) @ rotation)
         return Camera(eye, rotation, True, None, None, focal_per_height=focal)
 
     def intrinsics(self, size: Size) -> Intrinsics:

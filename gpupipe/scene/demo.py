@@ -81,4 +81,4 @@ def _tiles(size: int = 1536, tiles: int = 48) -> Array:
     is_light = (np.floor(x * tiles / 2) + np.floor(y * tiles / 2)) % 2
     fade = np.exp(-9 * (x * x + y * y))
     shade = ((0.62 + 0.38 * is_light) * fade).astype(np.float32)
-    return (shade[..., None] * np.array([128, 134, 152], np.float32)).astype(np.uint8)
+    return np.asarray(shade[..., None] * np.array([128, 134, 152], np.float32), np.uint8)

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from gpupipe.errors import ArgumentError
 from gpupipe.scene import journal
 from gpupipe.scene.arrays import Array, starts
 from gpupipe.scene.bounds import placed_boxes, shared_origins
@@ -13,8 +12,6 @@ from gpupipe.scene.graph import Node, Scene, check_texture_fits
 from gpupipe.scene.lights import DEFAULT_LIGHTS, DirectionalLight, Light, PointLight
 from gpupipe.scene.materials import Material
 from gpupipe.scene.mesh import Mesh
-
-MAX_INSTANCES = 1 << 28
 
 
 @dataclass
@@ -43,13 +40,9 @@ class DrawList:
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
         self._version, self._clock = scene.version, journal.clock
+        scene.check_size()
         nodes = [node for node in scene.nodes if node.mesh is not None]
         counts = [node.instance_count for node in nodes]
-        if sum(counts) > MAX_INSTANCES:
-            raise ArgumentError(
-                f"the scene has {sum(counts):,} instances, and the limit is {MAX_INSTANCES:,}: "
-                "merge small meshes into larger ones"
-            )
         first = starts(counts).tolist()
         self._rows = {node: slice(first[i], first[i + 1]) for i, node in enumerate(nodes)}
         self._light_nodes = [node for node in scene.nodes if node.light is not None]

@@ -13,6 +13,7 @@ from gpupipe.scene.materials import DEFAULT_MATERIAL, DEFAULT_VERTEX_COLOR_MATER
 from gpupipe.scene.mesh import Mesh
 
 IDENTITY = frozen(np.eye(4))
+MAX_INSTANCES = 1 << 28
 
 
 class Node:
@@ -182,7 +183,17 @@ class Scene:
     @property
     def bounds(self) -> Array:
         """(2,3) float64: the least and the greatest world coordinates. Zeros if there are none."""
+        self.check_size()
         return tight_bounds([(n.mesh, n.world_transforms()) for n in self._nodes if n.mesh])
+
+    def check_size(self) -> None:
+        """Refuse a scene whose nested instances multiply out past the limit."""
+        count = sum(node.instance_count for node in self._nodes if node.mesh or node.light)
+        if count > MAX_INSTANCES:
+            raise ArgumentError(
+                f"the scene has {count:,} instances, and the limit is {MAX_INSTANCES:,}: "
+                "merge small meshes into larger ones"
+            )
 
     def __repr__(self) -> str:
         return f"Scene({len(self._nodes):,} nodes, {self.triangle_count:,} triangles)"

@@ -16,7 +16,7 @@ DEVICE Light light_in_view(const Pipeline& p, const View& view, const WorldLight
 KERNEL void begin_frame(const __grid_constant__ Pipeline p) {
     u64 now = nanoseconds();
     for (u32 i : across_block(sizeof(View) / sizeof(u64))) {
-        __builtin_memcpy((u64*)p.view + i, (const u64*)p.host_view + i, sizeof(u64));
+        reinterpret_cast<u64*>(p.view)[i] = reinterpret_cast<const u64*>(p.host_view)[i];
     }
     for (u32 i : across_block(p.tally_size)) p.tally[i] = p.tally + i == p.start_time ? now : 0;
     __syncthreads();

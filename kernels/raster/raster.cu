@@ -3,7 +3,7 @@
 #include "vertex/transform.cuh"
 
 // Vertex and Raster in one launch: vertices pass from one to the other in shared memory.
-KERNEL void __launch_bounds__(128) vertex_raster(const __grid_constant__ Pipeline p) {
+KERNEL void __launch_bounds__(128, 6) vertex_raster(const __grid_constant__ Pipeline p) {
     note_start(p);
     DepthRule rule(*p.view);
     for (u32 item : each_warp(QUEUE(p, clusters).size())) {
@@ -17,7 +17,7 @@ struct TransformedCluster : PlacedCluster {
     DEVICE float3 clip(int vertex) const { return stored[vertex]; }
 };
 
-KERNEL void __launch_bounds__(128) raster_clusters(const __grid_constant__ Pipeline p) {
+KERNEL void __launch_bounds__(128, 6) raster_clusters(const __grid_constant__ Pipeline p) {
     note_start(p);
     DepthRule rule(*p.view);
     for (u32 item : each_warp(clusters_in_chunk(p))) {

@@ -1,0 +1,137 @@
+"""The host devices, their compilers and the cache."""
+
+import dataclasses
+import shutil
+import sys
+
+import numpy as np
+import pytest
+
+import gpupipe as gp
+from gpupipe.devices import cache, cxx, sources
+from gpupipe.devices.base import Launch, Work
+from gpupipe.devices.host import SimtDevice
+from gpupipe.devices.sources import KERNELS, Module
+from tests.random_scenes import random_camera, random_scene
+from tests.support import AHEAD, assert_same_frame, draw, quad, renderer, scene_of
+
+
+@pytest.fixture
+def copy_of_kernels(tmp_path):
+    return shutil.copytree(KERNELS, tmp_path / "kernels")
+
+
+@pytest.mark.parametrize(
+    "file, barrier, unit",
+    [
+        ("raster/cluster.cuh", "__syncwarp();  // Triangles read vertices", "raster/raster.cu"),
+        ("raster/tiers.cu", "__syncthreads();  // The list is complete", "raster/tiers.cu"),
+    ],
+)
+def test_simt_notices_a_missing_barrier(copy_of_kernels, monkeypatch, file, barrier, unit):
+    text = (copy_of_kernels / file).read_text()
+    assert text.count(barrier) == 1
+    (copy_of_kernels / file).write_text(text.replace(barrier, "//"))
+    scene = scene_of((gp.shapes.sphere(8), None, gp.transform((0, 0, -2))), quad(z=-3, scale=9))
+    expected = draw("numpy", scene)
+    assert_same_frame(draw("simt", scene), expected)
+
+    compile = SimtDevice._compile
+
+    def compile_the_copy(self, module):
+        return compile(
+            self,
+            dataclasses.replace(module, root=copy_of_kernels) if module.file == unit else module,
+        )
+
+    monkeypatch.setattr(SimtDevice, "_compile", compile_the_copy)
+    with pytest.raises(AssertionError):
+        assert_same_frame(draw("simt", scene), expected)
+
+
+def run_on_simt(root, body):
+    source = f'#include "common/parallel.cuh"\nKERNEL void probe(u32* out) {{ {body} }}'
+    (root / "probe.cu").write_text(source)
+    device = SimtDevice()
+    out = device.allocate(4 * 64)
+    device.run([Launch(Module("probe.cu", root=root), "probe", [out], Work(1, "block"), 64)])
+    return device.read(out, np.uint32, 64).tolist()
+
+
+def test_simt_poisons_memory_and_has_32_lane_warps(copy_of_kernels):
+    body = """__shared__ u32 unset; u32 sum = warp_sum(threadIdx.x);
+              if (threadIdx.x % 32 == 0) out[threadIdx.x / 32] = sum; out[2] = unset;"""
+    assert run_on_simt(copy_of_kernels, body)[:4] == [496, 1520, 0xA5A5A5A5, 0xA5A5A5A5]
+
+
+@pytest.mark.parametrize(
+    "call, cause", [("__syncthreads", "some threads"), ("__syncwarp", "some lanes")]
+)
+def test_simt_refuses_a_barrier_that_only_some_reach(copy_of_kernels, call, cause):
+    with pytest.raises(gp.LaunchError, match=f"in probe, only {cause}"):
+        run_on_simt(copy_of_kernels, f"if (threadIdx.x < 9) {call}();")
+    assert draw("simt", scene_of(quad())).depth.any()
+
+
+def test_a_compile_error_shows_the_compilers_words(copy_of_kernels):
+    with pytest.raises(gp.CompileError, match=r"(?s)probe\.cu:2.*nonsense"):
+        run_on_simt(copy_of_kernels, "nonsense;")
+
+
+def test_launches_keep_to_a_gpus_limits():
+    module, work, buffer = Module("common/frame.cu"), Work(1, "block"), SimtDevice().allocate(16)
+    for arguments, options in (
+        ([buffer, buffer, 1], {"threads": 2048}),
+        ([buffer, buffer, 1], {"shared_per_warp": 16384}),
+        ([buffer, np.zeros(4), 1], {}),
+        ([buffer, buffer], {}),
+    ):
+        with pytest.raises(gp.LaunchError):
+            Launch(module, "copy_memory", arguments, work, **options)
+
+
+def test_the_cache_follows_headers_features_and_targets(copy_of_kernels, tmp_path, monkeypatch):
+    monkeypatch.setenv("GPUPIPE_CACHE", str(tmp_path / "cache"))
+    library, module = cxx.find_compiler().library, Module("common/frame.cu", root=copy_of_kernels)
+    paths = [library(module, "cpu"), library(module, "simt")]
+    paths.append(library(dataclasses.replace(module, features=("LAYERS",)), "cpu"))
+    assert library(module, "cpu") == paths[0]
+    with (copy_of_kernels / "common" / "vector.cuh").open("a") as header:
+        header.write("// edited\n")
+    sources.read.cache_clear()
+    assert len({*paths, library(module, "cpu")}) == 4
+
+
+def test_a_damaged_or_unwritable_cache_only_costs_time(tmp_path, monkeypatch):
+    monkeypatch.setenv("GPUPIPE_CACHE", str(tmp_path))
+    path = cache.cached("it", ["input"], ".bin", lambda: b"whole")
+    assert cache.cached("it", ["input"], ".bin", None) == path
+    path.write_bytes(b"wh")
+    assert cache.cached("it", ["input"], ".bin", lambda: b"whole").read_bytes() == b"whole"
+    monkeypatch.setenv("GPUPIPE_CACHE", str(path / "not a folder"))
+    assert cache.cached("it", ["input"], ".bin", lambda: b"whole").read_bytes() == b"whole"
+
+
+@pytest.mark.parametrize("command", ["/no/such/compiler", "false"])
+def test_a_compiler_that_fails_is_named(monkeypatch, command):
+    monkeypatch.setenv("CXX", command)
+    with pytest.raises(gp.BackendError, match=f"{command}.*CXX"):
+        gp.Renderer(backend="cpu")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("backend", ["cpu", "simt"])
+def test_the_ziglang_wheel_stands_in_for_a_compiler(monkeypatch, backend):
+    pytest.importorskip("ziglang")
+    monkeypatch.delenv("CXX", raising=False)
+    monkeypatch.setattr(shutil, "which", lambda name: None)
+    assert cxx.find_compiler().command[0] == sys.executable
+    rng = np.random.default_rng(5)
+    scene, camera = random_scene(rng), random_camera(rng)
+    assert_same_frame(draw(backend, scene, camera), draw("numpy", scene, camera))
+
+
+def test_the_number_of_threads_changes_nothing():
+    scene = scene_of((gp.shapes.sphere(90), None, gp.transform((0, 0, -2))))
+    one, many = (renderer("cpu", (300, 200), threads=n).render(scene, AHEAD) for n in (1, 7))
+    assert_same_frame(many, one)

@@ -1,0 +1,18 @@
+"""Runs every kernel on small scenes, for compute-sanitizer: python -m tests.small_scenes"""
+
+import cupy
+import numpy as np
+
+import gpupipe as gp
+from tests.random_scenes import random_camera, random_scene
+from tests.support import assert_same_frame, draw, quietly, renderer
+
+cupy.cuda.set_allocator(None)  # Inside a pool, a stray access would land in valid memory.
+for seed, fuse in enumerate((True, False)):
+    rng = np.random.default_rng(seed)
+    scene, camera = random_scene(rng), random_camera(rng)
+    scene.add(gp.shapes.sphere(33), transform=gp.transform([(0, 0, 0), (1, 0, 0)]))
+    tuning = {"occlusion_clusters": 0, "first_capacity": 16, "medium_pixels": 256, "id_bits": 13}
+    made = renderer("cuda", (70, 45), tuning=tuning, fuse=fuse)
+    for _ in range(2):
+        assert_same_frame(quietly(made, scene, camera), draw("numpy", scene, camera, (70, 45)))
