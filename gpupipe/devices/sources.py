@@ -3,10 +3,11 @@
 import re
 from dataclasses import dataclass
 from functools import cache
-from importlib import resources
 from pathlib import Path
 
-KERNELS = Path(str(resources.files("gpupipe.kernels")))
+# A wheel has the kernels inside the package, and a checkout beside it.
+_PACKAGE = Path(__file__).parents[1]
+KERNELS = _PACKAGE / "kernels" if (_PACKAGE / "kernels").is_dir() else _PACKAGE.parent / "kernels"
 
 _INCLUDE = re.compile(r'^#include "(.+)"', re.MULTILINE)
 _KERNEL = re.compile(
