@@ -87,10 +87,10 @@ def packer(name: str) -> struct.Struct:
 
 def assertions() -> str:
     """C++ that fails to compile unless the compiler lays out each struct as this module did."""
-    lines = ["#ifndef offsetof", "#define offsetof __builtin_offsetof", "#endif"]
+    lines = []
     for name, (layout, _) in _TYPES.items():
         if layout.fields:
-            checks = [f"offsetof({name}, {key}) == {at[1]}" for key, at in layout.fields.items()]
+            checks = [f"OFFSET_OF({name}, {key}) == {at[1]}" for key, at in layout.fields.items()]
             checks.append(f"sizeof({name}) == {layout.itemsize}")
             lines.append(f'static_assert({" && ".join(checks)}, "layout of {name}");')
     return "\n".join([*lines, ""])

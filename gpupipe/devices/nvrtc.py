@@ -16,7 +16,14 @@ from gpupipe.errors import BackendError, CompileError
 
 INSTALL_HINT = "install gpupipe's extra for your driver, [cuda13] or [cuda12]"
 # With no contraction, and IEEE division and denormals, `a * b + c` rounds as it does in NumPy.
-OPTIONS = ("--std=c++17", "--fmad=false", "--prec-div=true", "--ftz=false", "-lineinfo")
+OPTIONS = (
+    "--std=c++17",
+    "--fmad=false",
+    "--prec-div=true",
+    "--ftz=false",
+    "-lineinfo",
+    "--device-as-default-execution-space",
+)
 
 _RESOURCES = re.compile(
     r"Function properties for (\w+)\s.*?(\d+) bytes stack frame, (\d+) bytes spill stores"

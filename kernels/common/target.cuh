@@ -4,9 +4,11 @@
 
 #ifdef __CUDACC__
 #define KERNEL extern "C" __global__
+#define OFFSET_OF(Type, field) __INTADDR__(&((Type*)0)->field)  // NVRTC 13.0 has no offsetof.
 #else
 #include "host/builtins.h"
 #define KERNEL __global__
+#define OFFSET_OF __builtin_offsetof
 #endif
 #define DEVICE __device__ __forceinline__
 
