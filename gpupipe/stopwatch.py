@@ -20,9 +20,12 @@ class Stopwatch:
         try:
             yield
         finally:
-            own = (perf_counter() - start) * 1e3 - (self._counted - counted)
-            self._parts[name] = self._parts.get(name, 0.0) + own
-            self._counted += own
+            self.add(name, (perf_counter() - start) * 1e3 - (self._counted - counted))
+
+    def add(self, name: str, ms: float) -> None:
+        """Add time that another clock measured."""
+        self._parts[name] = self._parts.get(name, 0.0) + ms
+        self._counted += ms
 
     def take(self) -> dict[str, float]:
         """The parts so far. Counting starts again."""

@@ -153,8 +153,8 @@ class Device(ABC):
         """Sort a buffer of uint64 in place."""
 
     @abstractmethod
-    def run(self, launches: Sequence[Launch]) -> None:
-        """Run launches once, and wait for them."""
+    def run(self, launches: Sequence[Launch]) -> float:
+        """Run launches once, wait for them, and give the milliseconds that they took."""
 
     @abstractmethod
     def record(self, launches: Sequence[Launch]) -> Callable[[], None]:

@@ -5,6 +5,7 @@ Everything goes onto CuPy's current stream, so it is ordered with the user's own
 
 import os
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -54,7 +55,8 @@ class CudaDevice(Device):
         self.hardware = properties["name"].decode()
         self.arch = f"sm_{properties['major']}{properties['minor']}"
         self._processors = properties["multiProcessorCount"]
-        self._functions: dict[tuple[Module, str], Any] = {}
+        self._functions: dict[tuple[Module, str, int, int], tuple[Any, int]] = {}
+        self._events = cupy.cuda.Event(), cupy.cuda.Event()
 
     def check_usable(self) -> None:
         _check_process()
@@ -96,11 +98,9 @@ class CudaDevice(Device):
         if array.nbytes:
             data = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
             buffer.storage[offset : offset + array.nbytes].set(data)
-            cupy.cuda.get_current_stream().synchronize()
 
     def read(self, buffer: Buffer, dtype: Any, count: int) -> Array:
-        data: Array = buffer.storage[: count * np.dtype(dtype).itemsize].get()
-        return data.view(dtype)
+        return np.asarray(buffer.storage[: count * np.dtype(dtype).itemsize].get().view(dtype))
 
     def fill(self, buffer: Buffer, byte: int) -> None:
         buffer.storage.data.memset_async(byte, buffer.nbytes)
@@ -111,16 +111,22 @@ class CudaDevice(Device):
         except MemoryError as error:
             raise self._out_of_memory(error) from None
 
-    def run(self, launches: Sequence[Launch]) -> None:
-        self._enqueue(launches)
+    def run(self, launches: Sequence[Launch]) -> float:
+        calls, (start, end) = self._calls(launches), self._events
+        start.record()
+        for call in calls:
+            call()
+        end.record()
         self._wait()
+        return float(cupy.cuda.get_elapsed_time(start, end))
 
     def record(self, launches: Sequence[Launch]) -> Callable[[], None]:
-        self.load(launch.module for launch in launches)
+        calls = self._calls(launches)
         with cupy.cuda.Stream(non_blocking=True) as stream:  # The default one cannot be captured.
             stream.begin_capture()
             try:
-                self._enqueue(launches)
+                for call in calls:
+                    call()
             finally:
                 graph = stream.end_capture()
 
@@ -130,22 +136,40 @@ class CudaDevice(Device):
 
         return replay
 
-    def _enqueue(self, launches: Sequence[Launch]) -> None:
+    def _calls(self, launches: Sequence[Launch]) -> list[Callable[[], None]]:
+        """For each launch, a function that queues it on the current stream."""
         self.load(launch.module for launch in launches)
+        calls: list[Callable[[], None]] = []
         for launch in launches:
-            function = self._function(launch)
-            blocks = launch.blocks_needed
-            if launch.work.per != "block":  # Fill the GPU exactly once; the threads loop.
-                resident = cupy.cuda.driver.occupancyMaxActiveBlocksPerMultiprocessor(
-                    function.ptr, launch.threads, launch.shared_bytes
+            function, resident = self._function(
+                launch.module, launch.kernel, launch.threads, launch.shared_bytes
+            )
+            # Threads and warps loop over their items, so they need only fill the GPU once.
+            blocks = (
+                launch.blocks_needed
+                if launch.work.per == "block"
+                else min(launch.blocks_needed, resident)
+            )
+            calls.append(
+                partial(
+                    function,
+                    (blocks,),
+                    (launch.threads,),
+                    launch.arguments,
+                    shared_mem=launch.shared_bytes,
                 )
-                blocks = min(blocks, resident * self._processors)
-            function((blocks,), (launch.threads,), launch.arguments, shared_mem=launch.shared_bytes)
+            )
+        return calls
 
-    def _function(self, launch: Launch) -> Any:
-        key = launch.module, launch.kernel
+    def _function(self, module: Module, kernel: str, threads: int, shared: int) -> tuple[Any, int]:
+        """A kernel, and how many of its blocks the GPU can hold at once."""
+        key = module, kernel, threads, shared
         if key not in self._functions:
-            self._functions[key] = self._modules[launch.module].get_function(launch.kernel).kernel
+            function = self._modules[module].get_function(kernel).kernel
+            each = cupy.cuda.driver.occupancyMaxActiveBlocksPerMultiprocessor(
+                function.ptr, threads, shared
+            )
+            self._functions[key] = function, each * self._processors
         return self._functions[key]
 
     def _wait(self) -> None:

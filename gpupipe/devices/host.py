@@ -6,6 +6,7 @@ import os
 import platform
 import re
 import threading
+import timeit
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -87,8 +88,8 @@ class HostDevice(Device):
     def sort(self, buffer: Buffer) -> None:
         buffer.storage.view(np.uint64).sort()
 
-    def run(self, launches: Sequence[Launch]) -> None:
-        self.record(launches)()
+    def run(self, launches: Sequence[Launch]) -> float:
+        return timeit.timeit(self.record(launches), number=1) * 1e3
 
     def record(self, launches: Sequence[Launch]) -> Callable[[], None]:
         self.load([*(launch.module for launch in launches), self._runtime])

@@ -29,7 +29,7 @@ class Module:
     @property
     def kernels(self) -> dict[str, list[str]]:
         """Each kernel's name, and the C types of its parameters."""
-        return _signatures(self.root / self.file)
+        return _signatures(self.root, self.file)
 
     @property
     def text(self) -> str:
@@ -53,10 +53,10 @@ def read(path: Path) -> str:
 
 
 @cache
-def _signatures(path: Path) -> dict[str, list[str]]:
+def _signatures(root: Path, file: str) -> dict[str, list[str]]:
     return {
         name: ["*" if "*" in one else one.split()[-2] for one in parameters.split(",") if one]
-        for name, parameters in _KERNEL.findall(read(path))
+        for name, parameters in _KERNEL.findall(read(root / file))
     }
 
 

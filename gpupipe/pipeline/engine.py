@@ -109,6 +109,8 @@ class KernelEngine:
             "background_bytes": settings.background_bytes.view(np.uint32),
             "culling": settings.culling,
             "small_pixels": tuning.small_pixels,
+            "split_factor": tuning.split_factor,
+            "ray_samples": tuning.ray_samples,
             # Each tile looks at every large triangle, so in a big image fewer count as large.
             "medium_pixels": tuning.medium_pixels * max(workspace.pixels >> 22, 1),
         }

@@ -95,10 +95,12 @@ class Batch:
 
     def measure(self, meshes: Sequence[Mesh]) -> None:
         """Fill in the meshes' bounds, so that NumPy need not."""
-        with self._device.stopwatch.time("prepare"):
-            self._device.fill(self._buffers["bounds"], 0xFF)
-            self._device.run([self._launch(FIT, "measure_meshes", Work(8 * self._groups, "warp"))])
-            keys = self._device.read(self._buffers["bounds"], np.uint64, 6 * len(meshes))
+        launches = [self._launch(FIT, "measure_meshes", Work(8 * self._groups, "warp"))]
+        if self.largest_cluster:  # Its origin will most likely stay, so refit in the same trip.
+            launches += self._fitting()
+        self._device.fill(self._buffers["bounds"], 0xFF)
+        self._device.stopwatch.add("prepare", self._device.run(launches))
+        keys = self._device.read(self._buffers["bounds"], np.uint64, 6 * len(meshes))
         # Undo `sortable`. A key that nothing lowered comes out as NaN.
         least = np.where(keys >> 63, keys ^ np.uint64(1 << 63), ~keys).view(np.float64)
         self._boxes = frozen(np.fmin(least, np.inf).reshape(-1, 2, 3) * [[1], [-1]])
@@ -115,25 +117,37 @@ class Batch:
             layouts.assign(
                 self._sources, {"origin": origins, "low": low, "size": (high - low).max(1)}
             )
+        is_fitted = self.largest_cluster and (self.records["origin"] == origins).all()
         self.records["origin"] = origins
         layouts.assign(
             self.records["box"], {"center": low / 2 + high / 2, "extent": high / 2 - low / 2}
         )
+        if is_fitted:
+            return
         with self._device.stopwatch.time("prepare"):
             self._device.write(self._buffers["meshes"], self._sources)
             if not self.largest_cluster:
                 self._build_clusters()
-            by_cluster = Work(self._groups * _GROUP_CLUSTERS, "warp")
-            launches = [
-                self._launch(FIT, "fit_clusters", by_cluster),
-                self._launch(FIT, "fit_groups", Work(self._groups, "warp")),
-            ]
-            if not self.kind.has_normals:
-                launches.insert(0, self._launch(FIT, "find_face_normals", by_cluster))
-            self._device.run(launches)
+            self._device.run(self._fitting())
         if not self.moves:
             kept = {*_SHAPE, *_VERTEX_BYTES}
             self._buffers = {name: one for name, one in self._buffers.items() if name in kept}
+
+    def _fitting(self) -> list[Launch]:
+        """The launches that bring the clusters up to date with the positions."""
+        by_cluster = Work(self._groups * _GROUP_CLUSTERS, "warp")
+        launches = [
+            self._launch(FIT, "fit_clusters", by_cluster),
+            self._launch(FIT, "fit_groups", Work(self._groups, "warp")),
+        ]
+        if not self.kind.has_normals:
+            self._device.fill(self._buffers["normal_sums"], 0)
+            sums = 24 * 3 * CONSTANTS["CLUSTER_TRIANGLES"]
+            launches += [
+                Launch(FIT, "sum_normals", [self._argument], by_cluster, shared_per_warp=sums),
+                self._launch(FIT, "finish_normals", Work(self.triangle_count, "thread")),
+            ]
+        return launches
 
     def _build_clusters(self) -> None:
         device, count, by_group = self._device, self.triangle_count, Work(self._groups, "block")
@@ -162,12 +176,12 @@ class Batch:
             *["uvs"] * self.kind.has_uvs,
             *["colors"] * self.kind.has_colors,
         ]
+        vertices += 16  # A CPU reads whole vectors of them.
         self._allocate(
             source_vertex=4 * vertices, **{n: _VERTEX_BYTES[n] * vertices for n in present}
         )
         if not self.kind.has_normals:
-            self._hold(last_corner=device.allocate(4 * self._vertices, fill=0xFF))
-            self._allocate(previous_corner=12 * count, face_normals=12 * count)
+            self._allocate(normal_sums=24 * self._vertices)
         device.run([self._launch(CLUSTER, "link_vertices", by_group)])
         self.largest_cluster = ~largest
 

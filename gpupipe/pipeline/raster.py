@@ -16,7 +16,7 @@ def clusters(plan: Plan, chunk: dict[str, int] | None = None) -> None:
         stage, kernel, count = "vertex+raster", "vertex_raster", plan.fields["clusters_capacity"]
     else:
         stage, kernel, count = "raster", "raster_clusters", plan.fields["chunk_capacity"]
-    module, work = _module(plan, "raster/raster.cu"), Work(count, "warp")
+    module, work = _module(plan, "raster/raster.cu"), Work(4 * count, "warp")
     plan.add(stage, module, kernel, work, fields=chunk, shared_per_warp=_workbench_bytes(plan))
 
 
@@ -47,4 +47,4 @@ def _module(plan: Plan, file: str) -> Module:
 
 def _workbench_bytes(plan: Plan) -> int:
     """The size of a Workbench, in kernels/raster/cluster.cuh."""
-    return int(16 * plan.fields["vertex_stride"] + 4 * CONSTANTS["CLUSTER_TRIANGLES"])
+    return int(16 * plan.fields["vertex_stride"] + CONSTANTS["CLUSTER_TRIANGLES"])

@@ -31,12 +31,14 @@ class Workspace:
     def __init__(self, device: Device, size: Size) -> None:
         width, height = size
         pitch = layouts.round_up(width, CONSTANTS["KEY_ALIGNMENT"])
-        self.pixels = pitch * height
+        self.pixels = pitch * layouts.round_up(height, CONSTANTS["KEY_ALIGNMENT"])
         self.fields: dict[str, Any] = {"width": width, "height": height, "pitch": pitch}
         self.marks: list[Buffer] = []  # The last frame's, and this frame's.
         self._device = device
         # A frame leaves keys and lists empty for the next one, so these are filled only once.
         self.need("keys", 8 * self.pixels, fill=0xFF)
+        patches = (width // CONSTANTS["PATCH_SIDE"] + 1) * (height // CONSTANTS["PATCH_SIDE"] + 1)
+        self.need("patches", patches * layouts.dtype("Patch").itemsize, fill=0)
         self.need("view", layouts.dtype("View").itemsize)
 
     def need(self, name: str, nbytes: int, fill: int | None = None) -> None:

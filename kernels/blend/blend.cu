@@ -3,9 +3,10 @@
 
 KERNEL void blend_pixels(const __grid_constant__ Pipeline p) {
     note_start(p);
-    blend_image(p, [&](int x, int y, Lanes4& color) {
-        const float4* surface = p.surface + y * p.pitch + x;
-        FOR_LANES (i) color.set(i, surface[i]);
+    blend_image(p, [&](Run run, Lanes4& color) {
+        run.for_each_pixel([&](Pixel at) {
+            color.set(at.lane, at.is_in_image ? p.surface[at.output] : float4{0, 0, 0, 0});
+        });
     });
 }
 

@@ -2,7 +2,7 @@
 // gpupipe/reference/blend.py is the twin.
 #pragma once
 
-#include "fragment/lanes.cuh"
+#include "fragment/runs.cuh"
 
 // Porter and Duff's "over", for premultiplied colours.
 DEVICE float4 over(float4 front, float4 back) { return front + back * (1 - front.w); }
@@ -17,62 +17,54 @@ DEVICE u32 encode_srgb(float linear) {
 
 // To sRGB bytes with straight alpha.
 DEVICE u32 encode(float4 color) {
-    float3 straight = xyz(color) * (1 / max(color.w, 1e-30f));
+    float3 straight = xyz(color) * fast_inverse(max(color.w, 1e-30f));
     return encode_srgb(straight.x) | encode_srgb(straight.y) << 8 | encode_srgb(straight.z) << 16 |
            to_byte(min(color.w, 1.0f)) << 24;
 }
 
-// Finishes the run of pixels that starts at (x, y), given the colours of its opaque surfaces, and
-// returns how many of them show something. As the last to read the keys, it also empties them for
-// the next frame, which saves a pass over the buffer.
-DEVICE u32 blend_run(const Pipeline& p, int x, int y, Lanes4& color) {
-    const u64 pixel = y * p.pitch + x, output = y * p.width + x;
-    const int count = min(p.width - x, LANES);
+// Finishes a run of pixels, given the colours of its opaque surfaces, and returns how many of them
+// show something. As the last to read the keys, it also empties them for the next frame, which
+// saves a pass over the buffer.
+DEVICE u32 blend_run(const Pipeline& p, Run run, Lanes4& color) {
     if (LAYERS) {
-        for (int i = 0; i < count; i++) {
+        run.for_each_pixel([&](Pixel at) {
             float4 front = {0, 0, 0, 0};
-            for (u32 k = p.first_layer[pixel + i]; k != NO_LAYER; k = p.layers[k].next) {
+            for (u32 k = p.first_layer[at.index]; k != NO_LAYER; k = p.layers[k].next) {
                 front = over(front, p.layer_colors[k]);
             }
-            color.set(i, over(front, color[i]));
-            p.first_layer[pixel + i] = NO_LAYER;
-        }
+            color.set(at.lane, over(front, color[at.lane]));
+            p.first_layer[at.index] = NO_LAYER;
+        });
     }
-    u64* keys = p.keys + pixel;
+    u64* keys = p.keys;
+    run.for_each_pixel([&](Pixel at) { keys[at.index] = EMPTY_KEY; });
     const float4 background = p.background;
-    u32 covered = 0;
-    FOR_LANES (i) {
-        keys[i] = EMPTY_KEY;
+    const u32 background_bytes = p.background_bytes;
+    u32 covered = 0, bytes[LANES];
+    Lanes4 linear;
+    FOR_LANES(i) {
         covered += color.w[i] > 0;
+        linear.set(i, over(color[i], background)), bytes[i] = background_bytes;
     }
-    if (float4* linear = p.view->linear) {
-        for (int i = 0; i < count; i++) linear[output + i] = over(color[i], background);
-    }
-    if (u32* image = p.view->color) {
-        u32 bytes[LANES];
-        const u32 background_bytes = p.background_bytes;
-        FOR_LANES (i) bytes[i] = background_bytes;
-        if (covered) {
-            FOR_LANES (i) {
-                u32 encoded = encode(over(color[i], background));
-                bytes[i] = color.w[i] > 0 ? encoded : background_bytes;
-            }
-        }
-        FOR_LANES (i) {
-            if (i < count) image[output + i] = bytes[i];
+    run.store(p.view->linear, linear);
+    if (covered && p.view->color) {
+        FOR_LANES(i) {
+            u32 encoded = encode(linear[i]);
+            bytes[i] = color.w[i] > 0 ? encoded : background_bytes;
         }
     }
+    run.store(p.view->color, bytes);
     return covered;
 }
 
-// surface(x, y, color) gives the colours of a run's opaque surfaces.
+// surface(run, color) gives the colours of a run's opaque surfaces.
 template <class Source>
 DEVICE void blend_image(const Pipeline& p, Source surface) {
     u32 covered = 0;
-    for_each_run(p, [&](int x, int y) {
+    for_each_run(p, [&](Run run) {
         Lanes4 color;
-        surface(x, y, color);
-        covered += blend_run(p, x, y, color);
+        surface(run, color);
+        covered += blend_run(p, run, color);
     });
     covered = warp_sum(covered);
     if (lane_index() == 0 && covered) atomicAdd(&p.totals->covered_pixels, u64(covered));

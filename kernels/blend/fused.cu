@@ -2,7 +2,10 @@
 #include "blend/blend.cuh"
 #include "fragment/shade.cuh"
 
-KERNEL void __launch_bounds__(256) fragment_blend(const __grid_constant__ Pipeline p) {
+#if !defined(FB)
+#define FB 4
+#endif
+KERNEL void __launch_bounds__(128, FB) fragment_blend(const __grid_constant__ Pipeline p) {
     note_start(p);
-    blend_image(p, [&](int x, int y, Lanes4& color) { shade_run(p, x, y, color); });
+    blend_image(p, [&](Run run, Lanes4& color) { shade_run(p, run, color); });
 }

@@ -27,17 +27,22 @@ struct DepthRule {
           scale(view.depth_scale),
           flip(view.is_perspective ? DEPTH_MASK : 0) {}
 
-    DEVICE float w(float depth) const { return is_perspective ? depth : 1.0f; }
+    DEVICE float w(float depth) const { return select(is_perspective, depth, 1.0f); }
     DEVICE float q(float depth, float inverse_w) const {
-        return min(scale * (is_perspective ? inverse_w : depth), 1.0f);
+        return min(scale * select(is_perspective, inverse_w, depth), 1.0f);
     }
     DEVICE u32 bits(float q) const { return __float_as_uint(q) ^ flip; }
     DEVICE u32 bits_of_depth(float depth) const { return bits(q(depth, 1 / w(depth))); }
     DEVICE float depth(u32 bits) const {
         float q = __uint_as_float(bits ^ flip);
-        return is_perspective ? scale / q : q / scale;
+        return select(is_perspective, scale, q) / select(is_perspective, q, scale);
     }
 };
+
+// A pixel's centre, in subpixels.
+DEVICE float2 center_of(int x, int y) {
+    return float2{x + 0.5f, y + 0.5f} * float(1 << SUBPIXEL_BITS);
+}
 
 DEVICE u64 make_key(u32 depth_bits, u64 id) { return u64(depth_bits) << ID_BITS | id; }
 DEVICE u32 depth_bits_of(u64 key) { return u32(key >> ID_BITS); }

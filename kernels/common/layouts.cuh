@@ -25,8 +25,10 @@ struct alignas(16) Cluster {
     u32 first_vertex;
     float3 extent;
     u32 vertex_count;
-    float3 cone_axis;  // Every triangle's normal lies within an angle of this axis ...
-    float cone_sine;   // ... whose sine this is. Over 1 if there is no such cone.
+    float3 cone_axis;   // Every triangle's normal lies within an angle of this axis ...
+    float cone_sine;    // ... whose sine this is. Over 1 if there is no such cone.
+    float slab_center;  // Along that axis, every vertex lies this far from the centre ...
+    float slab_extent;  // ... give or take this much.
 };
 
 // A triangle's slot is its place in cluster order: cluster c holds slots 128·c and up.
@@ -80,9 +82,7 @@ struct Batch {
     u32 axis_bits;
     u64* totals;  // The vertices of all clusters, and ~(those of the largest).
     u32* source_vertex;
-    u32* last_corner;
-    u32* previous_corner;
-    float3* face_normals;
+    double3* normal_sums;
     u32 fit_cones;
     // The result: see Geometry.
     float3* positions;
@@ -152,8 +152,9 @@ struct WorldLight {
 
 constexpr int SUBPIXEL_BITS = 8;
 constexpr int ID_BITS = 34;
-constexpr int KEY_ALIGNMENT = 16;  // Rows of keys are padded to whole vectors.
+constexpr int KEY_ALIGNMENT = 16;  // The keys' rows and columns are padded to this.
 constexpr int PYRAMID_LEVELS = 6;
+constexpr int PATCH_SIDE = 64;        // See common/claim.cuh.
 constexpr int COUNTER_CLOCKWISE = 1;  // Which windings of a triangle may draw, as a mask.
 constexpr int CLOCKWISE = 2;
 constexpr int BOTH_SIDES = 3;
@@ -195,6 +196,7 @@ struct alignas(16) Placed {
     u32 material;
     Geometry geometry;
     float3 normal_to_view[3];
+    float3 from_clip[3];  // The columns of the inverse of to_clip. NaN if there is none.
     u32 is_mirrored;
     u32 first_mark;
 };
@@ -230,18 +232,22 @@ struct alignas(8) Rect {  // Pixels, up to but not including x1 and y1.
     u16 y1;
 };
 
-struct alignas(16) Edge {  // Its function is at_origin + (dx·y − dy·x) · 256 at pixel (x, y).
-    i64 at_origin;
-    int dx;
-    int dy;
+struct alignas(16) Edge {  // An edge function: see Sampler in raster/rules.cuh.
+    i64 origin;            // At pixel (0, 0).
+    int right;             // Its change over one subpixel.
+    int down;
 };
 
 struct alignas(16) Setup {  // A triangle that is ready to be drawn by many threads.
     Edge edges[3];
-    float slope[3];
-    float base;
     u64 id;
     Rect rect;
+    float3 slope;
+    float base;
+};
+
+struct alignas(64) Patch {  // A cache line each, or cores would fight over their neighbours'.
+    u32 is_claimed;
 };
 
 struct alignas(8) Layer {  // A masked or blended fragment, in its pixel's linked list.
@@ -302,6 +308,8 @@ struct Pipeline {
     u32 has_pyramid;
     int small_pixels;
     int medium_pixels;
+    u32 split_factor;
+    int ray_samples;
     u32 vertex_stride;  // At least the vertices of any cluster.
 
     // Working memory.
@@ -326,6 +334,7 @@ struct Pipeline {
     u32 layers_capacity;
     u32 given_layers;  // By gp.stages, and not by the rasterizer.
     u64* keys;
+    Patch* patches;
     u64* winners;  // Whole ids, in scenes with too many for a key. Else null.
     u32* first_layer;
     u32* pyramid;

@@ -64,7 +64,7 @@ struct Queue {
     }
     // One atomic for the whole warp.
     DEVICE u64 warp_reserve(u32 n) const {
-        return warp_broadcast(lane_index() == 0 ? reserve(n) : 0, 0);
+        return warp_broadcast(lane_index() == 0 && n > 0 ? reserve(n) : 0, 0);
     }
     // Appends make(i) for each bit i that is set in `mask`.
     template <class Make>

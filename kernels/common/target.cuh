@@ -7,7 +7,7 @@
 #define OFFSET_OF(Type, field) __INTADDR__(&((Type*)0)->field)  // NVRTC 13.0 has no offsetof.
 #else
 #include "host/builtins.h"
-#define KERNEL __global__
+#define KERNEL __global__ __attribute__((flatten))  // Inline everything, as NVRTC does.
 #define OFFSET_OF __builtin_offsetof
 #endif
 #define DEVICE __device__ __forceinline__
@@ -22,20 +22,22 @@ typedef long long i64;
 // A CPU thread is a whole warp and block by itself. Its parallelism is in vector registers: code
 // inside FOR_LANES is a plain loop over neighbouring pixels that the compiler vectorises.
 constexpr int WARP_SIZE = 1;
-constexpr int LANES = 16;
+constexpr int RUN_WIDTH = 16, RUN_HEIGHT = 4;  // Four vectors, so that one hides another's latency.
 constexpr int RASTER_LANES = 8;
 constexpr int STAMP_WIDTH = 1;
-constexpr int TILE_WIDTH = 2048, TILE_HEIGHT = 16;  // Long rows, and still within the L2 cache.
+constexpr int TILE_WIDTH = 2048, TILE_HEIGHT = 16,
+              TILE_WARPS = 1;  // Long rows, and still within the L2 cache.
 typedef double Wide;  // Holds edge functions exactly (under 2^53), and vectorises on any CPU.
 #else
 constexpr int WARP_SIZE = 32;
-constexpr int LANES = 1;
+constexpr int RUN_WIDTH = 1, RUN_HEIGHT = 1;
 constexpr int RASTER_LANES = 1;
 constexpr int STAMP_WIDTH = 8;  // A warp covers 8×4 pixels: one 32-byte sector of colour a row.
-constexpr int TILE_WIDTH = 32, TILE_HEIGHT = 32;
+constexpr int TILE_WIDTH = 32, TILE_HEIGHT = 32, TILE_WARPS = 4;
 typedef i64 Wide;  // Most GPUs are slow at doubles.
 #endif
 constexpr int STAMP_HEIGHT = WARP_SIZE / STAMP_WIDTH;
+constexpr int LANES = RUN_WIDTH * RUN_HEIGHT;
 
 #if defined(__CUDACC__)
 #define VECTORIZE
@@ -47,7 +49,6 @@ constexpr int STAMP_HEIGHT = WARP_SIZE / STAMP_WIDTH;
 #define VECTORIZE _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
 #define UNROLL _Pragma("GCC unroll 16")
 #endif
-#define FOR_LANES(i) VECTORIZE for (int i = 0; i < LANES; i++)
 
 DEVICE int lane_index() { return threadIdx.x % WARP_SIZE; }
 DEVICE int warp_index() { return threadIdx.x / WARP_SIZE; }
@@ -106,6 +107,13 @@ DEVICE T* dynamic_shared() {
 #endif
 }
 
+// Asks for memory that will soon be read. A GPU has other warps to run while it waits.
+DEVICE void prefetch(const void* address, int bytes = 1) {
+#ifdef GPUPIPE_CPU
+    for (int i = 0; i < bytes; i += 64) __builtin_prefetch(static_cast<const char*>(address) + i);
+#endif
+}
+
 DEVICE u64 nanoseconds() {
 #ifdef __CUDACC__
     u64 now;
@@ -115,38 +123,5 @@ DEVICE u64 nanoseconds() {
     timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return now.tv_sec * 1000000000ull + now.tv_nsec;
-#endif
-}
-
-// a·b + c, fused if the hardware can. The compilers are told never to fuse by themselves, so plain
-// `a * b + c` rounds alike on every backend. Use this only where the last bit decides nothing.
-DEVICE float mad(float a, float b, float c) {
-#if defined(__CUDACC__)
-    return fmaf(a, b, c);
-#elif defined(__FMA__) || defined(__aarch64__)
-    return __builtin_fmaf(a, b, c);
-#else
-    return a * b + c;
-#endif
-}
-
-// x^power, to about five digits, for x > 0 and results up to 1.
-DEVICE float fast_pow(float x, float power) {
-#ifdef __CUDACC__
-    return __powf(x, power);
-#else
-    // libm's would not vectorise. Split x into 2^e · (1 + f), with 1 + f from √½ to √2 ...
-    int e = int(__float_as_uint(x) - 0x3F3504F3) >> 23;
-    float f = __uint_as_float(__float_as_uint(x) - (u32(e) << 23)) - 1;
-    float log =
-        mad(mad(mad(mad(mad(-0.20228926f, f, 0.31689819f), f, -0.36692577f), f, 0.47992557f), f,
-                -0.72119575f),
-            f, 1.44270044f);
-    float y = max(mad(log, f, float(e)) * power, -100.0f);
-    // ... and 2^y into 2^whole · 2^g, with g from −½ to ½. Both polynomials are Chebyshev fits.
-    float whole = __builtin_rintf(y), g = y - whole;
-    float rest = mad(mad(mad(mad(0.0096663685f, g, 0.05592198f), g, 0.24022349f), g, 0.69312105f),
-                     g, 1.00000000f);
-    return __uint_as_float(__float_as_uint(rest) + (u32(int(whole)) << 23));
 #endif
 }

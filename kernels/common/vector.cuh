@@ -2,15 +2,10 @@
 // give the same bits as NumPy. The functions named fast_* and `mad` need not.
 #pragma once
 
-#include "common/target.cuh"
+#include "common/scalar.cuh"
 
 constexpr float FLOAT_MAX = 3.40282347e38f;
 constexpr float PI = 3.14159265f;
-
-template <class T>
-DEVICE T clamp(T x, T low, T high) {
-    return x > low ? (x < high ? x : high) : low;  // A NaN gives `low`.
-}
 
 DEVICE float2 operator+(float2 a, float2 b) { return {a.x + b.x, a.y + b.y}; }
 DEVICE float2 operator-(float2 a, float2 b) { return {a.x - b.x, a.y - b.y}; }
@@ -33,7 +28,7 @@ DEVICE float3 lower(float3 a, float3 b) { return {min(a.x, b.x), min(a.y, b.y), 
 DEVICE float3 upper(float3 a, float3 b) { return {max(a.x, b.x), max(a.y, b.y), max(a.z, b.z)}; }
 DEVICE float largest(float3 a) { return max(a.x, max(a.y, a.z)); }
 DEVICE float3 select(bool first, float3 a, float3 b) {
-    return {first ? a.x : b.x, first ? a.y : b.y, first ? a.z : b.z};
+    return {select(first, a.x, b.x), select(first, a.y, b.y), select(first, a.z, b.z)};
 }
 DEVICE bool is_finite(float x) { return fabsf(x) <= FLOAT_MAX; }
 // `&` instead of `&&`, here and in other hot code, leaves no branch in the way of vectorising.
@@ -46,7 +41,7 @@ DEVICE float4 operator*(float4 a, float s) { return {a.x * s, a.y * s, a.z * s, 
 DEVICE float3 xyz(float4 a) { return {a.x, a.y, a.z}; }
 DEVICE float4 extend(float3 a, float w) { return {a.x, a.y, a.z, w}; }
 DEVICE float4 select(bool first, float4 a, float4 b) {
-    return extend(select(first, xyz(a), xyz(b)), first ? a.w : b.w);
+    return extend(select(first, xyz(a), xyz(b)), select(first, a.w, b.w));
 }
 
 DEVICE double3 operator+(double3 a, double3 b) { return {a.x + b.x, a.y + b.y, a.z + b.z}; }
@@ -71,4 +66,4 @@ DEVICE float fast_dot(float3 a, float3 b, float plus) {
 }
 DEVICE float fast_dot(float3 a, float3 b) { return mad(a.x, b.x, mad(a.y, b.y, a.z * b.z)); }
 // A zero vector stays zero.
-DEVICE float3 fast_normalize(float3 a) { return a * rsqrtf(fast_dot(a, a, 1e-37f)); }
+DEVICE float3 fast_normalize(float3 a) { return a * fast_rsqrt(fast_dot(a, a, 1e-37f)); }

@@ -8,12 +8,12 @@
 DEVICE void base_colors(const Placed& placed, const Material& material, DepthRule rule,
                         const Surface& surface, Lanes4& base) {
     const float4 color = material.color;
-    FOR_LANES (i) base.set(i, color);
+    FOR_SOME_LANES(i, surface.count) base.set(i, color);
     if (PAINTED && material.texture) {
         const Texture& texture = *material.texture;
         Lanes2 uvs[3];
         surface.gather(placed.geometry.uvs, uvs);
-        FOR_LANES (i) {
+        FOR_SOME_LANES(i, surface.count) {
             auto uv_at = [&](float3 weights) {
                 return interpolate(weights, uvs[0][i], uvs[1][i], uvs[2][i]);
             };
@@ -31,7 +31,7 @@ DEVICE void base_colors(const Placed& placed, const Material& material, DepthRul
     if (PAINTED && placed.geometry.colors) {
         Lanes4 colors[3];
         surface.gather(placed.geometry.colors, colors);
-        FOR_LANES (i) {
+        FOR_SOME_LANES(i, surface.count) {
             base.set(i, base[i] * interpolate(surface.weights[i], colors[0][i], colors[1][i],
                                               colors[2][i]));
         }
@@ -51,7 +51,7 @@ DEVICE void light_at(const Pipeline& p, const Placed& placed, const Material& ma
     const float* lens = p.view->lens;
     const float per_fx = lens[0], per_fy = lens[1], cx = lens[2], cy = lens[3], skew = lens[4];
     const float3 ambient = p.ambient;
-    FOR_LANES (i) {
+    FOR_SOME_LANES(i, surface.count) {
         float3 clip =
             fast_interpolate(at[i], surface.clip[0][i], surface.clip[1][i], surface.clip[2][i]);
         float w = rule.w(clip.z), y = mad(-cy, w, clip.y) * per_fy;
@@ -69,24 +69,24 @@ DEVICE void light_at(const Pipeline& p, const Placed& placed, const Material& ma
         Lanes3 to_light;
         float received[LANES];  // n·l, and for a point light 1/r² too.
         if (light.place.w != 0) {
-            FOR_LANES (i) {
+            FOR_SOME_LANES(i, surface.count) {
                 float3 offset = xyz(light.place) - position[i];
-                float inverse_distance = rsqrtf(fast_dot(offset, offset, 1e-30f));
+                float inverse_distance = fast_rsqrt(fast_dot(offset, offset, 1e-30f));
                 to_light.set(i, offset * inverse_distance);
                 received[i] = inverse_distance * inverse_distance;
             }
         } else {
-            FOR_LANES (i) to_light.set(i, xyz(light.place)), received[i] = 1;
+            FOR_SOME_LANES(i, surface.count) to_light.set(i, xyz(light.place)), received[i] = 1;
         }
         const float3 matt = light.power * (1 / PI), glossy = light.power * specular;
-        FOR_LANES (i) {
+        FOR_SOME_LANES(i, surface.count) {
             received[i] *= max(fast_dot(normal[i], to_light[i]), 0.0f);
             result.diffuse.set(i, mad(matt, received[i], result.diffuse[i]));
         }
         if (shininess == 0) continue;
-        FOR_LANES (i) {
+        FOR_SOME_LANES(i, surface.count) {
             float3 half = to_light[i] + to_eye[i];
-            float cosine = fast_dot(normal[i], half) * rsqrtf(fast_dot(half, half, 1e-37f));
+            float cosine = fast_dot(normal[i], half) * fast_rsqrt(fast_dot(half, half, 1e-37f));
             float strength = fast_pow(clamp(cosine, 1e-20f, 1.0f), shininess) * received[i];
             result.highlight.set(i, mad(glossy, strength, result.highlight[i]));
         }
@@ -100,57 +100,50 @@ DEVICE void apply_lights(const Pipeline& p, const Placed& placed, const Material
     bool is_flat = COARSE_SHADING && material.shading == FLAT;
     bool is_gouraud = COARSE_SHADING && material.shading == GOURAUD;
     Lanes3 total;
-    FOR_LANES (i) total.set(i, splat(0));
+    FOR_SOME_LANES(i, surface.count) total.set(i, splat(0));
     for (int k = 0; k < (is_gouraud ? 3 : 1); k++) {
         float3 corner = {float(k == 0), float(k == 1), float(k == 2)};
         float3 fixed = select(is_flat, splat(1.0f / 3), corner);
         Lanes3 at;
-        FOR_LANES (i) at.set(i, select(is_flat | is_gouraud, fixed, surface.weights[i]));
+        FOR_SOME_LANES(i, surface.count)
+            at.set(i, select(is_flat | is_gouraud, fixed, surface.weights[i]));
         Lighting light;
         light_at(p, placed, material, rule, surface, at, light);
-        FOR_LANES (i) {
+        FOR_SOME_LANES(i, surface.count) {
             float3 lit = xyz(color[i]) * light.diffuse[i] + light.highlight[i];
-            total.set(i, is_gouraud ? mad(lit, dot(corner, surface.weights[i]), total[i]) : lit);
+            total.set(i,
+                      select(is_gouraud, mad(lit, dot(corner, surface.weights[i]), total[i]), lit));
         }
     }
-    FOR_LANES (i) color.set(i, extend(total[i], color.w[i]));
+    FOR_SOME_LANES(i, surface.count) color.set(i, extend(total[i], color.w[i]));
 }
 
 constexpr float DISCARDED = -1;  // The alpha of a fragment that its mask has cut away.
 
-// Premultiplied linear colours of the triangles `ids` at the points `surface.subpixel`.
-// Lanes with NO_ID get zeros.
-DEVICE void shade(const Pipeline& p, const u64* ids, Surface& surface, Lanes4& result) {
-    FOR_LANES (i) result.set(i, {0, 0, 0, 0});
+// Premultiplied linear colours. Lanes with no triangle get zeros.
+DEVICE void shade(const Pipeline& p, const Samples& samples, Lanes4& result) {
+    FOR_LANES(i) result.set(i, {0, 0, 0, 0});
     DepthRule rule(*p.view);
-    for_each_instance(p, ids, [&](const Fragments& fragments) {
+    for_each_instance(p, samples, [&](const Fragments& fragments) {
         const Placed& placed = p.placed[fragments.instance];
         const Material& material = p.materials[placed.material];
-        surface.find(placed, rule, fragments.triangle);
+        Surface surface(placed, rule, fragments);
         Lanes4 color;
         base_colors(placed, material, rule, surface, color);
         if (material.shading != UNLIT) apply_lights(p, placed, material, rule, surface, color);
         const bool is_blended = LAYERS && material.alpha_mode == ALPHA_BLEND;
         const float cutoff =
             LAYERS && material.alpha_mode == ALPHA_MASK ? material.alpha_cutoff : 0;
-        FOR_LANES (i) {
-            float alpha = is_blended ? min(color.w[i], 1.0f) : 1.0f;
-            float4 premultiplied =
-                extend(xyz(color[i]) * alpha, LAYERS && color.w[i] < cutoff ? DISCARDED : alpha);
-            result.set(i, select(fragments.is_wanted[i], premultiplied, result[i]));
-        }
+        fragments.put_back([&](int lane, int i) {
+            float alpha = select(is_blended, min(color.w[i], 1.0f), 1.0f);
+            result.set(lane, extend(xyz(color[i]) * alpha,
+                                    LAYERS && color.w[i] < cutoff ? DISCARDED : alpha));
+        });
     });
 }
 
-// Shades the opaque winners of the run of pixels that starts at (x, y).
-DEVICE void shade_run(const Pipeline& p, int x, int y, Lanes4& result) {
-    u64 ids[LANES];
-    Surface surface;
-    const u32 far_bits = p.view->far_bits, pixel = y * p.pitch + x;
-    FOR_LANES (i) {
-        u64 id = winner_at(p, far_bits, u64(pixel) + i);
-        ids[i] = x + i < p.width ? id : NO_ID;
-        surface.subpixel.set(i, center_of(x + i, y));
-    }
-    shade(p, ids, surface, result);
+DEVICE void shade_run(const Pipeline& p, Run run, Lanes4& result) {
+    Samples samples;
+    find_winners(p, run, samples);
+    shade(p, samples, result);
 }

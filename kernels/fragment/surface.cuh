@@ -2,7 +2,7 @@
 // so the corners are fetched and transformed again. gpupipe/reference/surface.py is the twin.
 #pragma once
 
-#include "fragment/lanes.cuh"
+#include "fragment/runs.cuh"
 #include "vertex/transform.cuh"
 
 template <class T>
@@ -31,20 +31,23 @@ DEVICE float3 weights_within(float3 areas) {
 }
 
 struct Surface {
+    const int count;
+    const Lanes2& subpixel;
     u32 vertex[3][LANES];
-    Lanes3 position[3], normal[3];  // The corners', in the mesh's own space.
+    bool is_one_triangle[RUN_HEIGHT];  // For each vector.
+    Lanes3 position[3], normal[3];     // The corners', in the mesh's own space.
     Lanes3 clip[3];
-    Lanes2 subpixel;
     Lanes3 weights;
     float facing[LANES];  // 1 on the front, and −1 on the back.
-    bool is_one_triangle;
 
-    // `subpixel` must be set first.
-    DEVICE void find(const Placed& placed, DepthRule rule, const u32* triangle) {
-        fetch(placed.geometry, triangle);
+    DEVICE Surface(const Placed& placed, DepthRule rule, const Fragments& fragments)
+        : count(fragments.count), subpixel(fragments.subpixel) {
+        find_vertices(placed.geometry, fragments.triangle);
+        gather(placed.geometry.positions, position);
+        gather(placed.geometry.normals, normal);
         ToClip to_clip(placed);
         float clockwise = placed.is_mirrored ? 1.0f : -1.0f;
-        FOR_LANES (i) {
+        FOR_SOME_LANES(i, count) {
             float3 a = to_clip(position[0][i]), b = to_clip(position[1][i]),
                    c = to_clip(position[2][i]);
             clip[0].set(i, a), clip[1].set(i, b), clip[2].set(i, c);
@@ -54,30 +57,54 @@ struct Surface {
         }
     }
 
-    // Copies one attribute of the three corners into the lanes.
-    template <class Value, class Lanes>
-    DEVICE void gather(const Value* values, Lanes* corners) const {
-        UNROLL for (int k = 0; k < 3; k++) {
-            if (is_one_triangle) {
-                Value value = values[vertex[k][0]];
-                FOR_LANES (i) corners[k].set(i, value);
-            } else {
-                for (int i = 0; i < LANES; i++) corners[k].set(i, values[vertex[k][i]]);
-            }
+    // Calls fetch(i) for every lane or, where a whole vector sees one triangle, for its first.
+    template <class Fetch>
+    DEVICE void for_each_distinct(Fetch fetch) const {
+        for (int first = 0; first < whole_vectors(count); first += RUN_WIDTH) {
+            fetch(first);
+            if (is_one_triangle[first / RUN_WIDTH]) continue;
+            UNROLL for (int i = 1; i < RUN_WIDTH; i++) fetch(first + i);
         }
     }
 
-    DEVICE void fetch(const Geometry& geometry, const u32* triangle) {
-        u32 differ = 0;
-        FOR_LANES (i) differ |= triangle[i] ^ triangle[0];
-        is_one_triangle = differ == 0;
-        for (int i = 0; i < (is_one_triangle ? 1 : LANES); i++) {
-            u32 slot = geometry.slot_of_triangle[triangle[i]], corners = geometry.corners[slot];
-            u32 first = geometry.clusters[slot / CLUSTER_TRIANGLES].first_vertex;
-            UNROLL for (int k = 0; k < 3; k++) vertex[k][i] = first + corner_of(corners, k);
+    DEVICE void find_vertices(const Geometry& geometry, const u32* triangle) {
+        for (int first = 0; first < whole_vectors(count); first += RUN_WIDTH) {
+            u32 differ = 0;
+            VECTORIZE for (int i = 0; i < RUN_WIDTH; i++) differ |=
+                triangle[first + i] ^ triangle[first];
+            is_one_triangle[first / RUN_WIDTH] = differ == 0;
         }
-        gather(geometry.positions, position);
-        gather(geometry.normals, normal);
+        // Each step is a loop of its own, so that a CPU waits for all its cache misses at once.
+        const u32 *slot_of_triangle = geometry.slot_of_triangle, *corner_words = geometry.corners;
+        const Cluster* clusters = geometry.clusters;
+        u32 slot[LANES], corners[LANES] = {}, first[LANES] = {};
+        for_each_distinct([&](int i) { slot[i] = slot_of_triangle[triangle[i]]; });
+        for_each_distinct([&](int i) {
+            corners[i] = corner_words[slot[i]],
+            first[i] = clusters[slot[i] / CLUSTER_TRIANGLES].first_vertex;
+        });
+        FOR_SOME_LANES(i, count) {
+            UNROLL for (int k = 0; k < 3; k++) vertex[k][i] = first[i] + corner_of(corners[i], k);
+        }
+    }
+
+    // Copies one attribute of the three corners into the lanes.
+    template <class Value, class Lanes>
+    DEVICE void gather(const Value* values, Lanes* corners) const {
+        Fetched<Value> fetched[3];
+        for_each_distinct([&](int i) {
+            UNROLL for (int k = 0; k < 3; k++) fetched[k].fetch(i, values + vertex[k][i]);
+        });
+        for (int first = 0; first < whole_vectors(count); first += RUN_WIDTH) {
+            UNROLL for (int k = 0; k < 3; k++) {
+                if (is_one_triangle[first / RUN_WIDTH]) {
+                    Value value = fetched[k][first];
+                    VECTORIZE for (int i = 0; i < RUN_WIDTH; i++) corners[k].set(first + i, value);
+                } else {
+                    fetched[k].spread(first, corners[k]);
+                }
+            }
+        }
     }
 
     // The unit normal in view space, on the side that shows, at the point with these weights.
@@ -85,14 +112,14 @@ struct Surface {
     DEVICE void normals_at(const Placed& placed, const Lanes3& at, bool is_flat,
                            Lanes3& result) const {
         u32 is_usable[LANES], all_usable = 1;
-        FOR_LANES (i) {
+        FOR_SOME_LANES(i, count) {
             float3 n = interpolate(at[i], normal[0][i], normal[1][i], normal[2][i]);
             result.set(i, n);
             is_usable[i] = !is_flat & (dot(n, n) > 1e-20f) & (dot(n, n) < 1e30f);
             all_usable &= is_usable[i];
         }
         if (!all_usable) {
-            FOR_LANES (i) {
+            FOR_SOME_LANES(i, count) {
                 float3 n = area_normal(position[0][i], position[1][i], position[2][i]);
                 n = n * (1 / max(largest(absolute(n)), 1e-37f));
                 result.set(i, select(is_usable[i], result[i], select(is_finite(n), n, splat(0))));
@@ -100,14 +127,10 @@ struct Surface {
         }
         const float3 x = placed.normal_to_view[0], y = placed.normal_to_view[1],
                      z = placed.normal_to_view[2];
-        FOR_LANES (i) {
+        FOR_SOME_LANES(i, count) {
             float3 n = result[i];
             result.set(
                 i, fast_normalize({fast_dot(x, n), fast_dot(y, n), fast_dot(z, n)}) * facing[i]);
         }
     }
 };
-
-DEVICE float2 center_of(int x, int y) {
-    return float2{x + 0.5f, y + 0.5f} * float(1 << SUBPIXEL_BITS);
-}

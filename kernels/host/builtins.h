@@ -2,6 +2,7 @@
 // GPUPIPE_CPU runs a block as one thread. GPUPIPE_SIMT runs all its threads, as fibers.
 #pragma once
 
+#include <sched.h>
 #include <time.h>
 
 #include "host/launch.h"
@@ -90,19 +91,27 @@ BUILTIN float fabsf(float x) { return __builtin_fabsf(x); }
 BUILTIN double fabs(double x) { return __builtin_fabs(x); }
 BUILTIN float sqrtf(float x) { return __builtin_sqrtf(x); }
 BUILTIN double sqrt(double x) { return __builtin_sqrt(x); }
-BUILTIN float rsqrtf(float x) { return 1 / __builtin_sqrtf(x); }
+
 BUILTIN float floorf(float x) { return __builtin_floorf(x); }
 BUILTIN int __float2int_rn(float x) { return int(__builtin_rintf(x)); }
 BUILTIN unsigned __float_as_uint(float x) { return __builtin_bit_cast(unsigned, x); }
 BUILTIN float __uint_as_float(unsigned x) { return __builtin_bit_cast(float, x); }
 BUILTIN long long __double_as_longlong(double x) { return __builtin_bit_cast(long long, x); }
 BUILTIN int __popc(unsigned x) { return __builtin_popcount(x); }
-BUILTIN int __ffs(unsigned x) { return __builtin_ffs(x); }
+BUILTIN int __popcll(unsigned long long x) { return __builtin_popcountll(x); }
+BUILTIN int __ffsll(unsigned long long x) { return __builtin_ffsll(x); }
 BUILTIN int __clz(unsigned x) { return x ? __builtin_clz(x) : 32; }
 
 template <class T>
 BUILTIN T atomicAdd(T* address, T value) {
     return __atomic_fetch_add(address, value, __ATOMIC_RELAXED);
+}
+BUILTIN void atomicAdd(double* address, double value) {
+    double old = *address, sum;
+    do {
+        sum = old + value;
+    } while (
+        !__atomic_compare_exchange(address, &old, &sum, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED));
 }
 template <class T>
 BUILTIN T atomicExch(T* address, T value) {
@@ -120,7 +129,9 @@ BUILTIN T atomicMin(T* address, T value) {
 // A block never runs on two cores at once, so within one, plain code is already atomic.
 template <class T>
 BUILTIN T atomicAdd_block(T* address, T value) {
-    return (*address += value) - value;
+    T old = *address;
+    *address = old + value;
+    return old;
 }
 template <class T>
 BUILTIN T atomicCAS_block(T* address, T expected, T value) {

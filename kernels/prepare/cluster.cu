@@ -97,8 +97,7 @@ KERNEL void build_clusters(const __grid_constant__ Batch batch) {
     }
 }
 
-// Notes which of the user's vertices each cluster vertex copies. If normals must be derived, it
-// also chains together the corners that meet at each of the user's vertices.
+// Notes which of the user's vertices each cluster vertex copies.
 KERNEL void link_vertices(const __grid_constant__ Batch batch) {
     for (u32 g : each_block(batch.group_count)) {
         SourceGroup group(batch, g);
@@ -107,12 +106,7 @@ KERNEL void link_vertices(const __grid_constant__ Batch batch) {
                 t = group.mesh.first_triangle + batch.triangle_of_slot[slot];
             u32 first = batch.clusters[group.first_cluster + i / CLUSTER_TRIANGLES].first_vertex;
             for (int k = 0; k < 3; k++) {
-                u32 vertex = group.vertex(t, k);
-                batch.source_vertex[first + corner_of(batch.corners[slot], k)] = vertex;
-                if (batch.last_corner) {
-                    batch.previous_corner[3 * t + k] =
-                        atomicExch(&batch.last_corner[vertex], 3 * t + k);
-                }
+                batch.source_vertex[first + corner_of(batch.corners[slot], k)] = group.vertex(t, k);
             }
         }
     }

@@ -1,7 +1,6 @@
 // All of preparing that depends on where the vertices are. A mesh that moves runs just this again.
 #include "prepare/source.cuh"
 
-constexpr u32 NO_CORNER = ~0u;
 constexpr float NO_CONE = 2;
 
 // An integer that sorts as the double does, so that atomicMin can compare them.
@@ -55,26 +54,6 @@ DEVICE void for_each_cluster(const Batch& batch, Visit visit) {
     }
 }
 
-KERNEL void find_face_normals(const __grid_constant__ Batch batch) {
-    for_each_cluster(batch, [&](const SourceGroup& group, u32 c) {
-        for (u32 i : across_warp(group.triangles_in(c))) {
-            u32 t = group.first + c * CLUSTER_TRIANGLES + i;
-            float3 normal = area_normal(group.corner(t, 0), group.corner(t, 1), group.corner(t, 2));
-            batch.face_normals[t] = select(is_finite(normal), normal, splat(0));
-        }
-    });
-}
-
-// The chain's order varies from run to run. Summing floats in double keeps that out of the result.
-DEVICE float3 derived_normal(const Batch& batch, u32 vertex) {
-    double3 sum = {0, 0, 0};
-    for (u32 k = batch.last_corner[vertex]; k != NO_CORNER; k = batch.previous_corner[k]) {
-        sum = sum + to_double(batch.face_normals[k / 3]);
-    }
-    double length = sqrt(dot(sum, sum));
-    return length > 0 ? to_float(sum * (1 / length)) : splat(0);
-}
-
 // The narrowest cone about the mean normal that holds every triangle's normal.
 DEVICE float4 fit_cone(const float3* positions, const u32* corners, u32 count) {
     bool is_unsure = false;
@@ -112,23 +91,70 @@ KERNEL void fit_clusters(const __grid_constant__ Batch batch) {
             float3 position = group.position(source);
             bounds.add(position);
             batch.positions[v] = position;
-            batch.normals[v] =
-                batch.source_normals ? batch.source_normals[source] : derived_normal(batch, source);
+            if (batch.source_normals) batch.normals[v] = batch.source_normals[source];
             if (batch.source_uvs) batch.uvs[v] = batch.source_uvs[source];
             if (batch.source_colors) batch.colors[v] = batch.source_colors[source];
         }
         bounds.merge_across_warp();
-        __syncwarp();  // The cone is fitted to the positions that other lanes have just stored.
+        Box box = bounds.box();
+        __syncwarp();  // What follows reads the positions that other lanes have just stored.
         float4 cone = {0, 0, 0, NO_CONE};
+        float low = 0, high = 0;
         if (batch.fit_cones) {
-            const u32* corners = batch.corners + group.first + c * CLUSTER_TRIANGLES;
-            cone = fit_cone(batch.positions + first, corners, group.triangles_in(c));
+            cone = fit_cone(batch.positions + first, group.corners_of(c), group.triangles_in(c));
+            low = FLOAT_MAX, high = -FLOAT_MAX;
+            for (u32 i : across_warp(cluster.vertex_count)) {
+                float height = dot(batch.positions[first + i] - box.center, xyz(cone));
+                if (is_finite(height)) low = min(low, height), high = max(high, height);
+            }
+            low = warp_min(low), high = -warp_min(-high);
         }
         if (lane_index() == 0) {
-            cluster.center = bounds.box().center, cluster.extent = bounds.box().extent;
+            cluster.center = box.center, cluster.extent = box.extent;
             cluster.cone_axis = xyz(cone), cluster.cone_sine = cone.w;
+            cluster.slab_center = low / 2 + high / 2, cluster.slab_extent = high / 2 - low / 2;
         }
     });
+}
+
+// Adds each triangle's area_normal to its vertices: first within the cluster, which saves most of
+// the global atomics. Their order varies, but summing floats in double keeps that out of the
+// result.
+KERNEL void sum_normals(const __grid_constant__ Batch batch) {
+    double3* sums = dynamic_shared<double3>() + warp_index() * 3 * CLUSTER_TRIANGLES;
+    for_each_cluster(batch, [&](const SourceGroup& group, u32 c) {
+        const Cluster& cluster = batch.clusters[group.first_cluster + c];
+        const float3* positions = batch.positions + cluster.first_vertex;
+        for (u32 v : across_warp(cluster.vertex_count)) sums[v] = {0, 0, 0};
+        __syncwarp();
+        for (u32 i : across_warp(group.triangles_in(c))) {
+            u32 corners = group.corners_of(c)[i];
+            float3 normal =
+                area_normal(positions[corner_of(corners, 0)], positions[corner_of(corners, 1)],
+                            positions[corner_of(corners, 2)]);
+            if (!is_finite(normal)) continue;
+            for (int k = 0; k < 3; k++) {
+                double3& sum = sums[corner_of(corners, k)];
+                atomicAdd_block(&sum.x, double(normal.x));
+                atomicAdd_block(&sum.y, double(normal.y));
+                atomicAdd_block(&sum.z, double(normal.z));
+            }
+        }
+        __syncwarp();
+        for (u32 v : across_warp(cluster.vertex_count)) {
+            double3& total = batch.normal_sums[batch.source_vertex[cluster.first_vertex + v]];
+            atomicAdd(&total.x, sums[v].x), atomicAdd(&total.y, sums[v].y),
+                atomicAdd(&total.z, sums[v].z);
+        }
+    });
+}
+
+KERNEL void finish_normals(const __grid_constant__ Batch batch) {
+    for (u32 v : each_thread(u32(batch.totals[0]))) {
+        double3 sum = batch.normal_sums[batch.source_vertex[v]];
+        double length = sqrt(dot(sum, sum));
+        batch.normals[v] = length > 0 ? to_float(sum * (1 / length)) : splat(0);
+    }
 }
 
 KERNEL void fit_groups(const __grid_constant__ Batch batch) {

@@ -21,6 +21,9 @@ struct SourceGroup {
     DEVICE u32 triangles_in(u32 cluster) const {
         return min(count - cluster * CLUSTER_TRIANGLES, u32(CLUSTER_TRIANGLES));
     }
+    DEVICE const u32* corners_of(u32 cluster) const {
+        return batch.corners + first + cluster * CLUSTER_TRIANGLES;
+    }
     DEVICE u32 vertex(u32 triangle, int corner) const {
         return mesh.first_vertex + batch.source_triangles[3 * triangle + corner];
     }

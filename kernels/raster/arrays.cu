@@ -9,7 +9,9 @@ struct LooseTriangles {
     u32 first;
     int triangle_count, vertex_count;
 
-    DEVICE float3 clip(int v) const { return vertices[indices[3 * first + v]]; }
+    DEVICE float3 clip(int v) const {
+        return vertices[indices[3 * first + min(v, vertex_count - 1)]];
+    }
     DEVICE u32 corners(int t) const {
         return 3 * t | (3 * t + 1) << CORNER_BITS | (3 * t + 2) << 2 * CORNER_BITS;
     }
@@ -17,13 +19,12 @@ struct LooseTriangles {
     DEVICE u32 sides(int t) const { return allowed[first + t]; }
 };
 
-KERNEL void __launch_bounds__(128)
+KERNEL void __launch_bounds__(128, 4)
     raster_array(const __grid_constant__ Pipeline p, const float3* clip, const u32* triangles,
                  const u8* sides, u32 count) {
-    DepthRule rule(*p.view);
-    for (u32 item : each_warp(blocks_of(count, CLUSTER_TRIANGLES))) {
-        u32 first = item * CLUSTER_TRIANGLES;
+    raster_each_cluster(p, blocks_of(count, CLUSTER_TRIANGLES), [&](u32 i) {
+        u32 first = i * CLUSTER_TRIANGLES;
         int size = min(count - first, u32(CLUSTER_TRIANGLES));
-        raster_cluster(p, rule, LooseTriangles{clip, triangles, sides, first, size, 3 * size});
-    }
+        return LooseTriangles{clip, triangles, sides, first, size, 3 * size};
+    });
 }

@@ -2,13 +2,14 @@
 #include "raster/cluster.cuh"
 #include "vertex/transform.cuh"
 
+#if !defined(RB)
+#define RB 7
+#endif
 // Vertex and Raster in one launch: vertices pass from one to the other in shared memory.
-KERNEL void __launch_bounds__(128, 6) vertex_raster(const __grid_constant__ Pipeline p) {
+KERNEL void __launch_bounds__(128, RB) vertex_raster(const __grid_constant__ Pipeline p) {
     note_start(p);
-    DepthRule rule(*p.view);
-    for (u32 item : each_warp(QUEUE(p, clusters).size())) {
-        raster_cluster(p, rule, PlacedCluster(p, p.clusters[item]));
-    }
+    raster_each_cluster(p, QUEUE(p, clusters).size(),
+                        [&](u32 i) { return PlacedCluster(p, p.clusters[i]); });
 }
 
 // A cluster whose vertices transform_clusters has left in global memory.
@@ -19,9 +20,8 @@ struct TransformedCluster : PlacedCluster {
 
 KERNEL void __launch_bounds__(128, 6) raster_clusters(const __grid_constant__ Pipeline p) {
     note_start(p);
-    DepthRule rule(*p.view);
-    for (u32 item : each_warp(clusters_in_chunk(p))) {
-        PlacedCluster cluster(p, p.clusters[p.first_chunk_cluster + item]);
-        raster_cluster(p, rule, TransformedCluster{cluster, p.chunk_clip + item * p.vertex_stride});
-    }
+    raster_each_cluster(p, clusters_in_chunk(p), [&](u32 i) {
+        PlacedCluster cluster(p, p.clusters[p.first_chunk_cluster + i]);
+        return TransformedCluster{cluster, p.chunk_clip + i * p.vertex_stride};
+    });
 }

@@ -3,21 +3,20 @@
 #pragma once
 
 #include "common/keys.cuh"
-#include "common/parallel.cuh"
 
 constexpr int PIXEL = 1 << SUBPIXEL_BITS;
 constexpr float GUARD_BAND = 1 << 23;  // In subpixels. Keeps edge functions under 2^50.
 
 struct Snapped {
     int x, y;  // In subpixels.
-    float q;   // See DepthRule.
+    float z;   // q: see DepthRule.
 };
 
 // Whether a vertex can be snapped as it is. If not, its triangles are clipped first.
 DEVICE bool is_inside(DepthRule rule, float3 clip) {
     float limit = GUARD_BAND * rule.w(clip.z);
     return (clip.z >= rule.near) & (fabsf(clip.x) <= limit) & (fabsf(clip.y) <= limit) &
-           (limit <= FLOAT_MAX) & (clip.z <= FLOAT_MAX);
+           (max(limit, clip.z) <= FLOAT_MAX);
 }
 
 DEVICE Snapped snap(DepthRule rule, float3 clip) {
@@ -45,96 +44,102 @@ struct Triangle {
                 u16(first_pixel(right(), p.width)), u16(first_pixel(bottom(), p.height))};
     }
     // Twice the area. Rows run downwards, so it is negative for a counter-clockwise triangle.
-    DEVICE i64 area() const { return i64(b.x - a.x) * (c.y - a.y) - i64(b.y - a.y) * (c.x - a.x); }
+    DEVICE float area() const {
+        return float(Wide(b.x - a.x) * (c.y - a.y) - Wide(b.y - a.y) * (c.x - a.x));
+    }
 };
 
-DEVICE u32 winding(i64 area) { return area < 0 ? COUNTER_CLOCKWISE : area > 0 ? CLOCKWISE : 0; }
+DEVICE u32 winding(float area) {
+    return (area < 0 ? COUNTER_CLOCKWISE : 0) | (area > 0 ? CLOCKWISE : 0);
+}
 DEVICE int pixels_in(Rect r) { return (r.x1 - r.x0) * (r.y1 - r.y0); }
 
-// The edge function is twice the area that an edge spans with a point: positive inside.
-DEVICE Edge make_edge(Snapped from, Snapped to, bool flip) {
-    int dx = flip ? from.x - to.x : to.x - from.x, dy = flip ? from.y - to.y : to.y - from.y;
-    return {i64(dx) * (PIXEL / 2 - from.y) - i64(dy) * (PIXEL / 2 - from.x), dx, dy};
-}
+// A number for each edge. The first edge lies opposite corner a, and so on.
+template <class Number>
+struct Edges {
+    Number x, y, z;
+    DEVICE Edges operator+(Edges e) const { return {x + e.x, y + e.y, z + e.z}; }
+    DEVICE Edges operator*(Number n) const { return {x * n, y * n, z * n}; }
+    template <class Other>
+    DEVICE Edges<Other> as() const {
+        return {Other(x), Other(y), Other(z)};
+    }
+};
 
-DEVICE i64 edge_at(const Edge& e, int x, int y) {
-    return e.at_origin + i64(e.dx) * (y * PIXEL) + i64(e.dy) * (-x * PIXEL);
-}
+// An edge function is twice the area that the edge spans with a point, and is positive inside.
+// Number holds whole numbers, so stepping from pixel to pixel is exact.
+template <class Number>
+struct Sampler {
+    Edges<Number> origin;       // At the centre of the pixel that it was set up for.
+    Edges<Number> right, down;  // Their change over one pixel.
+    float3 slope;
+    float base;
 
-// The top-left rule: a centre exactly on an edge belongs to the triangle below or right of it.
-DEVICE int least_inside(const Edge& e) { return (e.dy < 0) | ((e.dy == 0) & (e.dx > 0)) ? 0 : 1; }
+    DEVICE Edges<Number> at(int x, int y) const { return origin + right * x + down * y; }
+
+    // The top-left rule: a centre exactly on an edge belongs to the triangle right of or below it.
+    DEVICE Edges<Number> least_inside() const {
+        auto least = [](Number right, Number down) {
+            return Number((right < 0) | ((right == 0) & (down <= 0)));
+        };
+        return {least(right.x, down.x), least(right.y, down.y), least(right.z, down.z)};
+    }
+
+    DEVICE float q(Edges<Number> e) const {
+        // Only small triangles skip the turn in `queue_entry` that makes the first term zero.
+        float first = sizeof(Number) == sizeof(int) ? float(e.x) * slope.x : -0.0f;
+        return base + (first + float(e.y) * slope.y + float(e.z) * slope.z);
+    }
+};
+
+template <class Number>
+DEVICE bool covers(Edges<Number> e, Edges<Number> least) {
+    return (e.x >= least.x) & (e.y >= least.y) & (e.z >= least.z);
+}
 
 // q = base + Σ edge · slope. With the least q as the base no term is negative, so nothing cancels,
 // and one term is zero, so the order of the corners does not change a bit.
-DEVICE Setup set_up(const Triangle& t, Rect rect, u64 id) {
-    i64 area = t.area();
-    bool flip = area < 0;
-    float base = min(t.a.q, min(t.b.q, t.c.q)), per_area = 1 / float(flip ? -area : area);
-    return {{make_edge(t.b, t.c, flip), make_edge(t.c, t.a, flip), make_edge(t.a, t.b, flip)},
-            {(t.a.q - base) * per_area, (t.b.q - base) * per_area, (t.c.q - base) * per_area},
-            base,
+template <class Number>
+DEVICE Sampler<Number> set_up(const Triangle& t, float area, int x, int y) {
+    int sign = area < 0 ? -1 : 1;
+    Edges<int> dx = Edges<int>{t.c.x - t.b.x, t.a.x - t.c.x, t.b.x - t.a.x} * sign;
+    Edges<int> dy = Edges<int>{t.c.y - t.b.y, t.a.y - t.c.y, t.b.y - t.a.y} * sign;
+    auto edge = [&](Snapped from, int dx, int dy) {
+        return Number(dx) * (y * PIXEL + PIXEL / 2 - from.y) -
+               Number(dy) * (x * PIXEL + PIXEL / 2 - from.x);
+    };
+    float base = min(t.a.z, min(t.b.z, t.c.z));
+    return {{edge(t.b, dx.x, dy.x), edge(t.c, dx.y, dy.y), edge(t.a, dx.z, dy.z)},
+            dy.as<Number>() * -PIXEL,
+            dx.as<Number>() * PIXEL,
+            float3{t.a.z - base, t.b.z - base, t.c.z - base} * (1 / fabsf(area)),
+            base};
+}
+
+// A triangle for many threads to draw, turned so that its first corner has the least q.
+DEVICE Setup queue_entry(const Pipeline& p, Triangle t, u64 id) {
+    if (t.b.z < t.a.z || t.c.z < t.a.z)
+        t = t.b.z <= t.c.z ? Triangle{t.b, t.c, t.a} : Triangle{t.c, t.a, t.b};
+    Sampler<i64> s = set_up<i64>(t, t.area(), 0, 0);
+    auto edge = [](i64 origin, i64 right, i64 down) {
+        return Edge{origin, int(right / PIXEL), int(down / PIXEL)};
+    };
+    return {{edge(s.origin.x, s.right.x, s.down.x), edge(s.origin.y, s.right.y, s.down.y),
+             edge(s.origin.z, s.right.z, s.down.z)},
             id,
-            rect};
+            t.rect(p),
+            s.slope,
+            s.base};
 }
 
-// The three edge functions at one pixel. Number holds whole numbers, so stepping is exact.
-template <class Number>
-struct Edges {
-    Number a, b, c;
-    DEVICE Edges operator+(Edges step) const { return {a + step.a, b + step.b, c + step.c}; }
-    DEVICE Edges operator*(Number n) const { return {a * n, b * n, c * n}; }
-};
-
-// A triangle's edge functions and depth, in the narrowest Number that holds them.
-template <class Number>
-struct Sampler {
-    Edges<Number> right, down, least;
-    float3 slope;
-    float base;
-    u32 flip;
-    u64 id;
-
-    DEVICE Sampler(const Setup& s, DepthRule rule)
-        : slope{s.slope[0], s.slope[1], s.slope[2]}, base(s.base), flip(rule.flip), id(s.id) {
-        const Edge* e = s.edges;
-        right = Edges<Number>{Number(e[0].dy), Number(e[1].dy), Number(e[2].dy)} * -PIXEL;
-        down = Edges<Number>{Number(e[0].dx), Number(e[1].dx), Number(e[2].dx)} * PIXEL;
-        least = {Number(least_inside(e[0])), Number(least_inside(e[1])),
-                 Number(least_inside(e[2]))};
-    }
-    static DEVICE Edges<Number> at(const Setup& s, int x, int y) {
-        auto value = [&](const Edge& e) { return Number(edge_at(e, x, y)); };
-        return {value(s.edges[0]), value(s.edges[1]), value(s.edges[2])};
-    }
-    DEVICE bool covers(Edges<Number> e) const {
-        return (e.a >= least.a) & (e.b >= least.b) & (e.c >= least.c);
-    }
-    DEVICE u64 key(Edges<Number> e) const {
-        float q = base + dot(float3{float(e.a), float(e.b), float(e.c)}, slope);
-        return make_key(__float_as_uint(q) ^ flip, id);
-    }
-};
-
-// Tiles look through the rectangles alone, so those are stored a second time, close together.
-DEVICE void put_large(const Pipeline& p, u64 place, const Setup& setup) {
-    if (place < p.large_capacity) p.large[place] = setup, p.large_rects[place] = setup.rect;
+DEVICE i64 edge_at(const Edge& e, int x, int y) {
+    return e.origin + i64(e.right) * (x * PIXEL) + i64(e.down) * (y * PIXEL);
 }
 
-// A fragment that may show through: it joins its pixel's list, unless it is plainly hidden.
-DEVICE void add_layer(const Pipeline& p, u32 pixel, u64 key) {
-    u32 depth_bits = depth_bits_of(key);
-    if (depth_bits > min(depth_bits_of(p.keys[pixel]), p.view->far_bits)) return;
-    u64 place = atomicAdd(&p.totals->layers, 1ull);
-    if (place >= p.layers_capacity) return;
-    u32 next = atomicExch(&p.first_layer[pixel], u32(place));
-    p.layers[place] = {p.id_base + (key & ID_MASK), depth_bits, next, pixel};
-}
-
-// The depth test, for a pixel that other threads may be drawing to.
-DEVICE void draw_fragment(const Pipeline& p, u32 pixel, u64 key) {
-    if (LAYERS) {
-        add_layer(p, pixel, key);
-    } else {
-        atomicMin(&p.keys[pixel], key);
-    }
+// The sampler of a queued triangle, set up for the pixel (x, y).
+DEVICE Sampler<Wide> sampler_at(const Setup& s, int x, int y) {
+    const Edge* e = s.edges;
+    return {Edges<i64>{edge_at(e[0], x, y), edge_at(e[1], x, y), edge_at(e[2], x, y)}.as<Wide>(),
+            Edges<int>{e[0].right, e[1].right, e[2].right}.as<Wide>() * PIXEL,
+            Edges<int>{e[0].down, e[1].down, e[2].down}.as<Wide>() * PIXEL, s.slope, s.base};
 }

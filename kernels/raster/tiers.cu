@@ -1,5 +1,6 @@
 // The Raster stage for triangles that are too big for one thread.
 #include "raster/clip.cuh"
+#include "raster/draw.cuh"
 
 constexpr int TILE_BATCH = 2048;  // Triangles that a tile looks through between two barriers.
 
@@ -11,33 +12,40 @@ DEVICE void clip_and_queue(const Pipeline& p, DepthRule rule, const Unclipped& s
     auto corner = [&](int i) { return snap(rule, to_float(polygon.corners[i])); };
     for (int i = 2; i < polygon.count; i++) {
         Triangle triangle = {corner(0), corner(i - 1), corner(i)};
-        Rect rect = triangle.rect(p);
-        if (pixels_in(rect) == 0 || !(source.sides & winding(triangle.area()))) continue;
-        put_large(p, QUEUE(p, large).reserve(1), set_up(triangle, rect, source.id));
+        if (pixels_in(triangle.rect(p)) == 0 || !(source.sides & winding(triangle.area())))
+            continue;
+        put_large(p, QUEUE(p, large).reserve(1), queue_entry(p, triangle, source.id));
     }
 }
 
 // A warp per medium triangle, stepping over its rectangle in stamps of 8×4 pixels.
 // Clipping rides along in this launch, since both must come between the clusters and the tiles.
-KERNEL void __launch_bounds__(128) raster_medium(const __grid_constant__ Pipeline p) {
+KERNEL void __launch_bounds__(128, 8) raster_medium(const __grid_constant__ Pipeline p) {
     note_start(p);
     DepthRule rule(*p.view);
-    for (u32 item : each_thread(QUEUE(p, unclipped).size()))
-        clip_and_queue(p, rule, p.unclipped[item]);
+    // One lane of a warp clips, as no two would go the same way. Warps count from the far end,
+    // where they are the least likely to have a medium triangle too.
+    u32 warps = gridDim.x * warps_per_block(), warp = warp_index() * gridDim.x + blockIdx.x;
+    for (u32 item : share(QUEUE(p, unclipped).size(), warps - 1 - warp, warps)) {
+        if (lane_index() == 0) clip_and_queue(p, rule, p.unclipped[item]);
+    }
 
+    constexpr int STEP = STAMP_WIDTH * RASTER_LANES;
     for (u32 item : each_warp(QUEUE(p, medium).size())) {
         const Setup setup = p.medium[item];
-        Sampler<Wide> sampler(setup, rule);
-        int left = setup.rect.x0 + lane_index() % STAMP_WIDTH;
+        Claim claim(p);
+        claim.cover(setup.rect.x0, setup.rect.y0, setup.rect.x1, setup.rect.y1);
+        int left = (setup.rect.x0 & -RASTER_LANES) + lane_index() % STAMP_WIDTH;
         int top = setup.rect.y0 + lane_index() / STAMP_WIDTH;
-        Edges<Wide> row = Sampler<Wide>::at(setup, left, top);
+        Brush<Wide> brush(p, rule, sampler_at(setup, left, top), setup.id);
+        Edges<Wide> row = brush.sampler.origin;
         for (int y = top; y < setup.rect.y1; y += STAMP_HEIGHT) {
             Edges<Wide> edges = row;
-            for (int x = left; x < setup.rect.x1; x += STAMP_WIDTH) {
-                if (sampler.covers(edges)) draw_fragment(p, y * p.pitch + x, sampler.key(edges));
-                edges = edges + sampler.right * STAMP_WIDTH;
+            for (int x = left; x < setup.rect.x1; x += STEP) {
+                brush.draw<true>(edges, x, y, p.keys + y * p.pitch + x);
+                edges = edges + brush.sampler.right * STEP;
             }
-            row = row + sampler.down * STAMP_HEIGHT;
+            row = row + brush.sampler.down * STAMP_HEIGHT;
         }
     }
 }
@@ -53,7 +61,7 @@ DEVICE bool may_touch(const Setup& setup, Rect r) {
     bool touches = true;
     UNROLL for (int k = 0; k < 3; k++) {
         Edge e = setup.edges[k];
-        int x = e.dy < 0 ? r.x1 - 1 : r.x0, y = e.dx > 0 ? r.y1 - 1 : r.y0;
+        int x = e.right > 0 ? r.x1 - 1 : r.x0, y = e.down > 0 ? r.y1 - 1 : r.y0;
         touches &= edge_at(e, x, y) >= 0;
     }
     return touches;
@@ -68,52 +76,64 @@ DEVICE void narrow_row(Edges<Wide> row, float3 pixels_per_unit, int& begin, int&
         first = per_unit > 0 ? max(first, crossing - 1) : first;
         last = per_unit < 0 ? min(last, crossing + 2) : last;
     };
-    narrow(row.a, pixels_per_unit.x), narrow(row.b, pixels_per_unit.y),
-        narrow(row.c, pixels_per_unit.z);
+    narrow(row.x, pixels_per_unit.x), narrow(row.y, pixels_per_unit.y),
+        narrow(row.z, pixels_per_unit.z);
     begin = int(min(first, float(end))), end = int(max(last, 0.0f));
 }
 
-// Draws the part of a triangle that lies in this block's tile. Each pixel of the tile belongs to
-// one thread, the same for every triangle, so the depth test needs no atomic.
-DEVICE void draw_in_tile(const Pipeline& p, DepthRule rule, const Setup& setup, Rect tile) {
-    constexpr int STEP = WARP_SIZE * RASTER_LANES;
-    Sampler<Wide> sampler(setup, rule);
-    Rect rect = overlap(setup.rect, tile);
-    int warps = warps_per_block(), left = tile.x0 + lane_index();
-    int top = rect.y0 + ((warp_index() - rect.y0) & (warps - 1));
-    Edges<Wide> row = Sampler<Wide>::at(setup, left, top);
-    auto inverse = [](Wide step) { return step == 0 ? 0.0f : 1 / float(step); };
-    float3 per_unit = {inverse(sampler.right.a), inverse(sampler.right.b),
-                       inverse(sampler.right.c)};
+constexpr int TILE_STEP = WARP_SIZE * RASTER_LANES, THREAD_ROWS = TILE_HEIGHT / TILE_WARPS;
 
-    for (int y = top; y < rect.y1; y += warps, row = row + sampler.down * warps) {
-        int begin = 0, end = rect.x1 - left;
-        if (TILE_WIDTH > STEP) {
-            begin = rect.x0 - left;
-            if (end - begin > 2 * STEP) narrow_row(row, per_unit, begin, end);
+// Each pixel of a tile belongs to one thread, the same for every triangle, so the depth test needs
+// no atomic. Where a thread has just one column, its nearest keys stay in registers until the end.
+struct TileKeys {
+    static constexpr bool IN_REGISTERS = TILE_WIDTH == WARP_SIZE;
+    const Pipeline& p;
+    int left, top;  // This thread's first pixel.
+    u64 nearest[THREAD_ROWS];
+
+    DEVICE TileKeys(const Pipeline& p, Rect tile)
+        : p(p), left(tile.x0 + lane_index()), top(tile.y0 + warp_index() * THREAD_ROWS) {
+        UNROLL for (u64& key : nearest) key = EMPTY_KEY;
+    }
+    DEVICE u64* row(int j) {
+        return IN_REGISTERS ? &nearest[j] : p.keys + (top + j) * p.pitch + left;
+    }
+    DEVICE void store() {
+        UNROLL for (int j = 0; j < THREAD_ROWS; j++) {
+            // As a thread need not wait for it, this is quicker than loading and comparing.
+            if (nearest[j] != EMPTY_KEY) atomicMin(&p.keys[(top + j) * p.pitch + left], nearest[j]);
         }
-        u32 pixel = y * p.pitch + left;
-        u64* keys = p.keys + pixel;
-        for (int x = begin / STEP * STEP; x < end; x += STEP) {
-            Edges<Wide> first = row + sampler.right * x;
-            VECTORIZE for (int i = 0; i < RASTER_LANES; i++) {
-                Edges<Wide> edges = first + sampler.right * i;
-                if (LAYERS) {
-                    if (x + i < end && sampler.covers(edges))
-                        add_layer(p, pixel + x + i, sampler.key(edges));
-                } else {
-                    u64 key = sampler.key(edges), old = keys[x + i];
-                    keys[x + i] = sampler.covers(edges) & (key < old) ? key : old;
-                }
-            }
-            if (TILE_WIDTH == STEP) break;
+    }
+};
+
+DEVICE void draw_in_tile(const Pipeline& p, DepthRule rule, const Setup& setup, TileKeys& keys) {
+    const int first_row = setup.rect.y0 - keys.top, end_row = setup.rect.y1 - keys.top;
+    const int width = min(setup.rect.x1 - keys.left, TILE_WIDTH);
+    if (end_row <= 0 || first_row >= THREAD_ROWS || width <= 0) return;
+    Brush<Wide> brush(p, rule, sampler_at(setup, keys.left, keys.top), setup.id);
+    const Sampler<Wide>& sampler = brush.sampler;
+    Edges<Wide> row = sampler.origin;
+    if (TileKeys::IN_REGISTERS) {
+        UNROLL for (int j = 0; j < THREAD_ROWS; j++, row = row + sampler.down) {
+            if (j < end_row) brush.draw<false>(row, keys.left, keys.top + j, keys.row(j));
+        }
+        return;
+    }
+    auto inverse = [](Wide step) { return step == 0 ? 0.0f : 1 / float(step); };
+    float3 per_unit = {inverse(sampler.right.x), inverse(sampler.right.y),
+                       inverse(sampler.right.z)};
+    for (int j = max(first_row, 0); j < min(end_row, THREAD_ROWS); j++) {
+        int begin = max(setup.rect.x0 - keys.left, 0), end = width;
+        if (end - begin > 2 * TILE_STEP) narrow_row(sampler.at(0, j), per_unit, begin, end);
+        for (int x = begin & -TILE_STEP; x < end; x += TILE_STEP) {
+            brush.draw<false>(sampler.at(x, j), keys.left + x, keys.top + j, keys.row(j) + x);
         }
     }
 }
 
 // A block per tile of the image. There are few large triangles, so each tile simply looks through
 // all their rectangles for those that concern it.
-KERNEL void __launch_bounds__(256) raster_large(const __grid_constant__ Pipeline p) {
+KERNEL void __launch_bounds__(128, 8) raster_large(const __grid_constant__ Pipeline p) {
     __shared__ u32 found[TILE_BATCH];
     __shared__ u32 found_count;
     note_start(p);
@@ -123,6 +143,7 @@ KERNEL void __launch_bounds__(256) raster_large(const __grid_constant__ Pipeline
     for (u32 index : each_block(columns * blocks_of(p.height, TILE_HEIGHT))) {
         int x = index % columns * TILE_WIDTH, y = index / columns * TILE_HEIGHT;
         Rect tile = {u16(x), u16(y), u16(x + TILE_WIDTH), u16(y + TILE_HEIGHT)};
+        TileKeys keys(p, tile);
         for (u32 first = 0; first < count; first += TILE_BATCH) {
             if (threadIdx.x == 0) found_count = 0;
             __syncthreads();
@@ -135,9 +156,10 @@ KERNEL void __launch_bounds__(256) raster_large(const __grid_constant__ Pipeline
                 }
             }
             __syncthreads();  // The list is complete.
-            for (u32 i = 0; i < found_count; i++) draw_in_tile(p, rule, p.large[found[i]], tile);
+            for (u32 i = 0; i < found_count; i++) draw_in_tile(p, rule, p.large[found[i]], keys);
             __syncthreads();  // Everyone has read it.
         }
+        keys.store();
     }
 }
 

@@ -83,7 +83,7 @@ KERNEL void cull_clusters(const __grid_constant__ Pipeline p) {
             if (p.pass == PASS_SEEN && !(seen >> i & 1)) return false;
             Cluster cluster = clusters[i];
             if (p.culling && faces_away(placed, cluster)) return false;
-            Sight sight = sight_of(p, placed, cluster.center, cluster.extent);
+            Sight sight = sight_of(p, placed, cluster.center, cluster.extent, &cluster);
             not_hidden |= u32(sight != HIDDEN) << i;
             return sight == VISIBLE;
         });

@@ -36,6 +36,16 @@ DEVICE Placed place_instance(const Pipeline& p, const View& view, const Instance
             to_float(double3{dot(r, yz), dot(r, zx), dot(r, xy)} * normal_scale);
     }
 
+    double3 r0 = to_double(xyz(placed.to_clip[0])), r1 = to_double(xyz(placed.to_clip[1])),
+            r2 = to_double(xyz(placed.to_clip[2]));
+    double volume = dot(r0, cross(r1, r2));
+    bool is_flat = !(fabs(volume) >
+                     1e-8 * largest_magnitude(r0) * largest_magnitude(r1) * largest_magnitude(r2));
+    double per_volume = is_flat ? __uint_as_float(0x7FC00000) : 1 / volume;
+    placed.from_clip[0] = to_float(cross(r1, r2) * per_volume);
+    placed.from_clip[1] = to_float(cross(r2, r0) * per_volume);
+    placed.from_clip[2] = to_float(cross(r0, r1) * per_volume);
+
     placed.is_mirrored = determinant < 0;
     placed.sides = p.materials[instance.material].double_sided ? BOTH_SIDES
                    : placed.is_mirrored                        ? CLOCKWISE
@@ -81,7 +91,10 @@ struct PlacedCluster {
           vertex_count(ref.vertex_count),
           triangle_count(ref.triangle_count),
           first_id(placed.first_id - p.id_base),
-          to_clip(placed) {}
+          to_clip(placed) {
+        prefetch(positions, 12 * vertex_count), prefetch(corner_words, 4 * triangle_count);
+        prefetch(placed.geometry.triangle_of_slot + first_slot, 4 * triangle_count);
+    }
 
     DEVICE float3 clip(int vertex) const { return to_clip(positions[vertex]); }
     DEVICE u32 corners(int t) const { return corner_words[t]; }

@@ -37,7 +37,48 @@ DEVICE bool is_occluded(const Pipeline& p, int x0, int y0, int x1, int y1, u32 n
     return true;
 }
 
-DEVICE Sight sight_of(const Pipeline& p, const Placed& placed, float3 center, float3 extent) {
+// A cluster lies in its box, and in a slab across it. If it is about a pixel in size, most rays
+// that meet its rectangle on screen pass by that shape, and this finds out before 128 triangles do.
+// `center` is the box's in clip space, and `slack` is how far off any point's clip position may be.
+DEVICE Sight sight_along_rays(const Pipeline& p, const Placed& placed, const Cluster& cluster,
+                              float3 center, float3 slack, int x0, int y0, int x1, int y1) {
+    DepthRule rule(*p.view);
+    const float3 per_x = placed.from_clip[0], per_y = placed.from_clip[1],
+                 per_depth = placed.from_clip[2];
+    float3 pad =
+        mad(absolute(per_x), slack.x, mad(absolute(per_y), slack.y, absolute(per_depth) * slack.z));
+    float3 extent = cluster.extent + pad, axis = cluster.cone_axis;
+    float thickness = fast_dot(absolute(axis), pad, cluster.slab_extent);
+    if (!is_finite(extent)) return VISIBLE;
+
+    Sight sight = BETWEEN_SAMPLES;
+    for (int x = x0, y = y0; y <= y1; x < x1 ? x++ : (x = x0, y++)) {
+        // The ray is start + t · along, relative to the box's centre; t is depth past the centre's.
+        float2 s = center_of(x, y);
+        float w = rule.w(center.z), spread = rule.is_perspective;
+        float3 start = mad(per_x, mad(s.x, w, -center.x), per_y * mad(s.y, w, -center.y));
+        float3 along = mad(per_x, s.x * spread, mad(per_y, s.y * spread, per_depth));
+        float enter = -FLOAT_MAX, leave = FLOAT_MAX;
+        auto narrow = [&](float from, float step, float half_width) {
+            if (!(fabsf(step) > 1e-30f)) return;
+            float per_step = fast_inverse(step), reach = half_width * fabsf(per_step);
+            enter = max(enter, mad(-from, per_step, -reach)),
+            leave = min(leave, mad(-from, per_step, reach));
+        };
+        narrow(start.x, along.x, extent.x), narrow(start.y, along.y, extent.y),
+            narrow(start.z, along.z, extent.z);
+        narrow(fast_dot(start, axis, -cluster.slab_center), fast_dot(along, axis), thickness);
+        if (enter > leave) continue;
+        float nearest = max(center.z + enter - slack.z, rule.near) * (1 - ROUNDING);
+        if (!p.has_pyramid || farthest_in(p, 0, x, y) >= rule.bits_of_depth(nearest))
+            return VISIBLE;
+        sight = HIDDEN;
+    }
+    return sight;
+}
+
+DEVICE Sight sight_of(const Pipeline& p, const Placed& placed, float3 center, float3 extent,
+                      const Cluster* cluster = nullptr) {
     if (!p.culling) return VISIBLE;
     if (extent.x < 0) return HIDDEN;
     DepthRule rule(*p.view);
@@ -71,24 +112,33 @@ DEVICE Sight sight_of(const Pipeline& p, const Placed& placed, float3 center, fl
     }
 
     // The range of pixel centres that it may cover along one axis.
-    float inverse_w = 1 / w, inverse_nearest_w = 1 / rule.w(nearest);
-    bool is_bounded = true;
+    float inverse_w = fast_inverse(w), inverse_nearest_w = fast_inverse(rule.w(nearest));
+    float radii = 0;
     auto project = [&](float4 row, int pixels, int& first, int& last) {
         float s = at_center(row) * inverse_w, radius = stray(row, s) * inverse_nearest_w;
         radius = mad(ROUNDING, fabsf(s) + radius, radius + 0.5f);  // Snapping moves it by ½.
-        is_bounded &= is_finite(radius);
+        radii += radius;
         first = -int(floorf(clamp(mad(s - radius, -1 / PIXEL, 0.5f), -float(pixels), 0.0f)));
         last = int(floorf(clamp(mad(s + radius, 1 / PIXEL, -0.5f), -1.0f, pixels - 1.0f)));
+        float reached = fabsf(s) + radius;
+        return mad(mad(ROUNDING, reached, 0.5f), rule.w(depth + depth_reach),
+                   2 * mad(reached, w_error, error(row)));
     };
     int x0, x1, y0, y1;
-    project(m.x, p.width, x0, x1);
-    project(m.y, p.height, y0, y1);
-    if (!is_bounded) return VISIBLE;
+    float3 slack = {project(m.x, p.width, x0, x1), project(m.y, p.height, y0, y1), 2 * depth_error};
+    if (!is_finite(radii) || depth > 1e37f) return VISIBLE;
     if (x1 < 0 || y1 < 0 || x0 == p.width || y0 == p.height) return HIDDEN;
+    // For a box between the pixel centres, those around it tell whether it may show in the next
+    // frame.
+    if (p.has_pyramid && is_occluded(p, min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1),
+                                     rule.bits_of_depth(nearest * (1 - ROUNDING)))) {
+        return HIDDEN;
+    }
     if (x0 > x1 || y0 > y1) return BETWEEN_SAMPLES;
-    if (!p.has_pyramid) return VISIBLE;
-    u32 nearest_bits = rule.bits_of_depth(nearest * (1 - ROUNDING));
-    return is_occluded(p, x0, y0, x1, y1, nearest_bits) ? HIDDEN : VISIBLE;
+    if (!cluster || radii > 8 * PIXEL || (x1 - x0 + 1) * (y1 - y0 + 1) > p.ray_samples)
+        return VISIBLE;
+    float3 clip = {at_center(m.x), at_center(m.y), depth};
+    return sight_along_rays(p, placed, *cluster, clip, slack, x0, y0, x1, y1);
 }
 
 // Whether every normal in the cone points away from the eye, from every point of the cluster.

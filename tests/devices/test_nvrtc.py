@@ -37,7 +37,7 @@ def test_the_exact_path_has_no_fused_or_approximate_arithmetic(module):
 
 
 def test_that_search_would_find_such_arithmetic():
-    assert {"fma.rn.f32", "rsqrt.approx.f32"} <= set(
+    assert {"fma.rn.f32", "rsqrt.approx.ftz.f32"} <= set(
         INEXACT.findall(compiled(Module("blend/fused.cu"), "sm_90").ptx)
     )
 

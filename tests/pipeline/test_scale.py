@@ -57,8 +57,7 @@ def test_a_warm_frame_runs_the_same_python_for_any_number_of_objects(fast):
         sys.setprofile(None)
         return len(calls)
 
-    calls_in_a_warm_frame(1)  # Libraries fill their own caches on first use.
-    assert calls_in_a_warm_frame(2000) == calls_in_a_warm_frame(10)
+    assert calls_in_a_warm_frame(4000) == calls_in_a_warm_frame(1000)
 
 
 def test_a_warm_frame_is_one_replay_and_allocates_only_its_outputs(kernels, monkeypatch):

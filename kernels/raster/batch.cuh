@@ -1,0 +1,101 @@
+// Triangles that may cover a pixel gather here, one in each lane, until the warp is full. Then each
+// goes to its tier: a thread draws a small one by itself, and the others are queued.
+#pragma once
+
+#include "common/lanes.cuh"
+#include "raster/draw.cuh"
+
+constexpr int SMALL_EXTENT = 64 * PIXEL;  // Up to this size, edge functions fit in 32 bits.
+
+enum Tier { SMALL, MEDIUM, LARGE, NOT_DRAWN };
+
+struct SmallTriangles {
+    int left[LANES], top[LANES], right[LANES], bottom[LANES];
+    LanesOf3<Edges<int>> origin, step_right, step_down;
+    Lanes3 slope;
+    float base[LANES];
+
+    DEVICE void draw(const Pipeline& p, DepthRule rule, Claim& claim, int i, u64 id) const {
+        Brush<int> brush(p, rule, {origin[i], step_right[i], step_down[i], slope[i], base[i]}, id);
+        const int x0 = left[i], x1 = right[i], pitch = p.pitch;
+        int x = x0, y = top[i];
+        claim.cover(x0, y, x1, bottom[i]);
+        u64* keys = p.keys + y * pitch;
+        Edges<int> row = origin[i], edges = row;
+        // One flat loop, so that a warp's lanes stay together whatever their rectangles' shapes.
+        for (int n = blocks_of(x1 - x0, RASTER_LANES) * (bottom[i] - y); n > 0; n--) {
+            brush.draw<true>(edges, x, y, keys + x);
+            edges = edges + brush.sampler.right * RASTER_LANES, x += RASTER_LANES;
+            if (x >= x1) x = x0, y++, keys += pitch, edges = row = row + brush.sampler.down;
+        }
+    }
+};
+
+struct TriangleBatch {
+    static constexpr int CAPACITY = WARP_SIZE * LANES;
+    int count = 0;
+    LanesOf3<Snapped> a = {}, b = {}, c = {};
+    u32 sides[LANES] = {};  // 0 in a lane that holds nothing.
+    u64 id[LANES] = {};
+
+    DEVICE void flush(const Pipeline& p, DepthRule rule) {
+        int tier[LANES];
+        SmallTriangles small;
+        classify(p, tier, small);
+        auto of_tier = [&](int wanted) {
+            return lanes_where([&](int i) { return tier[i] == wanted; });
+        };
+        LaneMask drawn = of_tier(SMALL), medium = of_tier(MEDIUM), large = of_tier(LARGE);
+        for_each_lane(drawn, [&](int i) {
+            prefetch(p.keys + small.top[i] * p.pitch + small.left[i]);
+            prefetch(p.keys + (small.bottom[i] - 1) * p.pitch + small.right[i] - 1);
+        });
+        if (warp_ballot(medium | large)) queue(p, medium, large);
+        Claim claim(p);
+        for_each_lane(drawn, [&](int i) { small.draw(p, rule, claim, i, id[i]); });
+        FOR_LANES(i) sides[i] = 0;
+        count = 0;
+    }
+
+    // Picks each triangle's tier, and sets up the small ones.
+    DEVICE void classify(const Pipeline& p, int* tier, SmallTriangles& small) const {
+        const int width = p.width, height = p.height, small_pixels = p.small_pixels,
+                  medium_pixels = p.medium_pixels;
+        FOR_LANES(i) {
+            Triangle t = {a[i], b[i], c[i]};
+            int x0 = first_pixel(t.left(), width), x1 = first_pixel(t.right(), width);
+            int y0 = first_pixel(t.top(), height), y1 = first_pixel(t.bottom(), height);
+            int pixels = (x1 - x0) * (y1 - y0),
+                extent = max(t.right() - t.left(), t.bottom() - t.top());
+            float area = t.area();
+            int by_size = (pixels <= small_pixels) & (extent <= SMALL_EXTENT) ? SMALL
+                          : pixels <= medium_pixels                           ? MEDIUM
+                                                                              : LARGE;
+            tier[i] = sides[i] & winding(area) ? by_size : NOT_DRAWN;
+
+            x0 &= -RASTER_LANES;
+            small.left[i] = x0, small.top[i] = y0, small.right[i] = x1, small.bottom[i] = y1;
+            // For the other tiers this overflows, which unsigned numbers may do, and is not used.
+            Sampler<u32> s = set_up<u32>(t, area, x0, y0);
+            small.origin.set(i, s.origin.as<int>());
+            small.step_right.set(i, s.right.as<int>()), small.step_down.set(i, s.down.as<int>());
+            small.slope.set(i, s.slope), small.base[i] = s.base;
+        }
+    }
+
+    // One atomic makes room for all of the warp's triangles in a queue.
+    DEVICE void queue(const Pipeline& p, LaneMask medium, LaneMask large) const {
+        auto make_room = [](Queue<Setup> queue, LaneMask mine) {
+            u32 lanes = warp_ballot(mine);
+            return queue.warp_reserve(LANES == 1 ? __popc(lanes) : __popcll(mine)) +
+                   rank_in(lanes, lane_index());
+        };
+        u64 next_medium = make_room(QUEUE(p, medium), medium),
+            next_large = make_room(QUEUE(p, large), large);
+        for_each_lane(medium | large, [&](int i) {
+            Setup setup = queue_entry(p, {a[i], b[i], c[i]}, id[i]);
+            medium >> i & 1 ? QUEUE(p, medium).put(next_medium++, setup)
+                            : put_large(p, next_large++, setup);
+        });
+    }
+};
