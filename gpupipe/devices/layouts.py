@@ -20,6 +20,7 @@ _TYPES: dict[str, tuple[np.dtype[Any], int]] = {
     name: (np.dtype(code), alignment)
     for name, code, alignment in [
         ("*", "u8", 8),
+        ("u8", "u1", 1),
         ("u16", "u2", 2),
         ("u32", "u4", 4),
         ("u64", "u8", 8),

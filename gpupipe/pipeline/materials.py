@@ -1,6 +1,5 @@
 """Materials and textures on the device."""
 
-import math
 import weakref
 from collections.abc import Sequence
 
@@ -35,9 +34,7 @@ class MaterialStore:
                 row["shading"] = CONSTANTS[material.shading.upper()]
             if isinstance(material, BlinnPhong) and material.linear_specular.any():
                 row["shininess"] = material.shininess
-                row["specular"] = (
-                    material.linear_specular * (material.shininess + 8) / (8 * math.pi)
-                )
+                row["specular"] = material.linear_specular * (material.shininess + 8) / 8
         return table
 
     def _texture(self, texture: Texture) -> Buffer:

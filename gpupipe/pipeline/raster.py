@@ -47,4 +47,4 @@ def _module(plan: Plan, file: str) -> Module:
 
 def _workbench_bytes(plan: Plan) -> int:
     """The size of a Workbench, in kernels/raster/cluster.cuh."""
-    return int(16 * plan.fields["vertex_stride"] + CONSTANTS["CLUSTER_TRIANGLES"])
+    return int(20 * plan.fields["vertex_stride"] + CONSTANTS["CLUSTER_TRIANGLES"])

@@ -5,21 +5,23 @@
 #include "fragment/runs.cuh"
 
 // Porter and Duff's "over", for premultiplied colours.
-DEVICE float4 over(float4 front, float4 back) { return front + back * (1 - front.w); }
+DEVICE float4 over(float4 front, float4 back) {
+    return extend(mad(xyz(back), 1 - front.w, xyz(front)), mad(back.w, 1 - front.w, front.w));
+}
 
-DEVICE u32 to_byte(float x) { return u32(int(mad(x, 255, 0.5f))); }
+// Adding 2^23 leaves a float's nearest whole number in its low bits.
+DEVICE u32 to_byte(float x) { return __float_as_uint(x + 8388608.0f) & 255; }
 
-DEVICE u32 encode_srgb(float linear) {
-    float x = clamp(linear, 0.0f, 1.0f);
-    float curved = mad(fast_pow(max(x, 0.003f), 1 / 2.4f), 1.055f, -0.055f);
-    return to_byte(x <= 0.0031308f ? x * 12.92f : curved);
+DEVICE u32 encode_srgb(float x) {
+    float curved = mad(fast_pow(x, 1 / 2.4f), 255 * 1.055f, 255 * -0.055f);
+    return to_byte(x <= 0.0031308f ? x * (255 * 12.92f) : curved);
 }
 
 // To sRGB bytes with straight alpha.
 DEVICE u32 encode(float4 color) {
     float3 straight = xyz(color) * fast_inverse(max(color.w, 1e-30f));
-    return encode_srgb(straight.x) | encode_srgb(straight.y) << 8 | encode_srgb(straight.z) << 16 |
-           to_byte(min(color.w, 1.0f)) << 24;
+    return encode_srgb(saturate(straight.x)) | encode_srgb(saturate(straight.y)) << 8 |
+           encode_srgb(saturate(straight.z)) << 16 | to_byte(saturate(color.w) * 255) << 24;
 }
 
 // Finishes a run of pixels, given the colours of its opaque surfaces, and returns how many of them

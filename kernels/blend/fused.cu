@@ -2,10 +2,7 @@
 #include "blend/blend.cuh"
 #include "fragment/shade.cuh"
 
-#if !defined(FB)
-#define FB 4
-#endif
-KERNEL void __launch_bounds__(128, FB) fragment_blend(const __grid_constant__ Pipeline p) {
+KERNEL void __launch_bounds__(128, 4) fragment_blend(const __grid_constant__ Pipeline p) {
     note_start(p);
     blend_image(p, [&](Run run, Lanes4& color) { shade_run(p, run, color); });
 }

@@ -9,7 +9,7 @@ DEVICE Light light_in_view(const Pipeline& p, const View& view, const WorldLight
         double3 d = place - view.eye * light.is_point;
         place = {dot(view.rotation[0], d), dot(view.rotation[1], d), dot(view.rotation[2], d)};
     }
-    return {extend(to_float(place), light.is_point), light.power};
+    return {extend(to_float(place), light.is_point), light.power * (1 / PI)};
 }
 
 // One block.

@@ -125,7 +125,7 @@ struct Texture {
 
 struct alignas(16) Material {
     float4 color;
-    float3 specular;  // Times (shininess + 8) / 8π.
+    float3 specular;  // Times (shininess + 8) / 8.
     float shininess;
     const Texture* texture;  // Or null.
     int shading;
@@ -203,7 +203,7 @@ struct alignas(16) Placed {
 
 struct alignas(16) Light {
     float4 place;  // In view space. w is WorldLight's is_point.
-    float3 power;
+    float3 power;  // Over π.
 };
 
 struct alignas(8) GroupRef {
@@ -216,7 +216,8 @@ struct alignas(16) ClusterRef {
     u32 first_slot;
     u32 first_vertex;
     u16 vertex_count;
-    u16 triangle_count;
+    u8 triangle_count;
+    u8 is_all_front;  // No triangle needs testing for which way it faces.
 };
 
 struct alignas(16) Unclipped {

@@ -13,6 +13,14 @@ DEVICE float clamp(float x, float low, float high) {
 #endif
 }
 
+DEVICE float saturate(float x) {
+#ifdef __CUDACC__
+    return __saturatef(x);  // Most instructions can do this for free.
+#else
+    return clamp(x, 0, 1);
+#endif
+}
+
 // `first ? a : b`. GCC does not vectorise that if `first` is the same in every lane.
 DEVICE float select(bool first, float a, float b) {
 #ifdef GPUPIPE_CPU
@@ -53,7 +61,7 @@ DEVICE float mad(float a, float b, float c) {
 #endif
 }
 
-// x^power, to about five digits, for x > 0 and results up to 1.
+// x^power, to about five digits, for x ≥ 0 and results up to 1.
 DEVICE float fast_pow(float x, float power) {
 #ifdef __CUDACC__
     asm("lg2.approx.ftz.f32 %0, %0; mul.f32 %0, %0, %1; ex2.approx.ftz.f32 %0, %0;"

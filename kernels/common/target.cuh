@@ -41,11 +41,14 @@ constexpr int LANES = RUN_WIDTH * RUN_HEIGHT;
 
 #if defined(__CUDACC__)
 #define VECTORIZE
+#define NO_UNROLL _Pragma("unroll 1")
 #define UNROLL _Pragma("unroll")
 #elif defined(__clang__)
+#define NO_UNROLL
 #define VECTORIZE _Pragma("clang loop vectorize(assume_safety) unroll(disable)")
 #define UNROLL _Pragma("unroll")
 #else
+#define NO_UNROLL
 #define VECTORIZE _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
 #define UNROLL _Pragma("GCC unroll 16")
 #endif
@@ -112,6 +115,15 @@ DEVICE void prefetch(const void* address, int bytes = 1) {
 #ifdef GPUPIPE_CPU
     for (int i = 0; i < bytes; i += 64) __builtin_prefetch(static_cast<const char*>(address) + i);
 #endif
+}
+
+// A pointer that came out of a struct. Knowing that it is not to shared memory speeds up loads.
+template <class T>
+DEVICE const T* in_global(const T* pointer) {
+#ifdef __CUDACC__
+    __builtin_assume(__isGlobal(pointer));
+#endif
+    return pointer;
 }
 
 DEVICE u64 nanoseconds() {

@@ -61,6 +61,9 @@ DEVICE float3 area_normal(float3 a, float3 b, float3 c) { return cross(b - a, c 
 DEVICE float3 mad(float3 a, float s, float3 b) {
     return {mad(a.x, s, b.x), mad(a.y, s, b.y), mad(a.z, s, b.z)};
 }
+DEVICE float3 mad(float3 a, float3 b, float3 c) {
+    return {mad(a.x, b.x, c.x), mad(a.y, b.y, c.y), mad(a.z, b.z, c.z)};
+}
 DEVICE float fast_dot(float3 a, float3 b, float plus) {
     return mad(a.x, b.x, mad(a.y, b.y, mad(a.z, b.z, plus)));
 }

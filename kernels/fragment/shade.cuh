@@ -62,9 +62,8 @@ DEVICE void light_at(const Pipeline& p, const Placed& placed, const Material& ma
         result.highlight.set(i, splat(0));
     }
 
-    const float3 specular = material.specular;
     const float shininess = material.shininess;
-    for (u32 index = 0; index < p.light_count; index++) {
+    NO_UNROLL for (u32 index = 0; index < p.light_count; index++) {
         const Light light = p.lights[index];
         Lanes3 to_light;
         float received[LANES];  // n·l, and for a point light 1/r² too.
@@ -78,17 +77,17 @@ DEVICE void light_at(const Pipeline& p, const Placed& placed, const Material& ma
         } else {
             FOR_SOME_LANES(i, surface.count) to_light.set(i, xyz(light.place)), received[i] = 1;
         }
-        const float3 matt = light.power * (1 / PI), glossy = light.power * specular;
+
         FOR_SOME_LANES(i, surface.count) {
             received[i] *= max(fast_dot(normal[i], to_light[i]), 0.0f);
-            result.diffuse.set(i, mad(matt, received[i], result.diffuse[i]));
+            result.diffuse.set(i, mad(light.power, received[i], result.diffuse[i]));
         }
         if (shininess == 0) continue;
         FOR_SOME_LANES(i, surface.count) {
             float3 half = to_light[i] + to_eye[i];
             float cosine = fast_dot(normal[i], half) * fast_rsqrt(fast_dot(half, half, 1e-37f));
-            float strength = fast_pow(clamp(cosine, 1e-20f, 1.0f), shininess) * received[i];
-            result.highlight.set(i, mad(glossy, strength, result.highlight[i]));
+            float strength = fast_pow(saturate(cosine), shininess) * received[i];
+            result.highlight.set(i, mad(light.power, strength, result.highlight[i]));
         }
     }
 }
@@ -99,6 +98,7 @@ DEVICE void apply_lights(const Pipeline& p, const Placed& placed, const Material
                          DepthRule rule, const Surface& surface, Lanes4& color) {
     bool is_flat = COARSE_SHADING && material.shading == FLAT;
     bool is_gouraud = COARSE_SHADING && material.shading == GOURAUD;
+    const float3 specular = material.specular;
     Lanes3 total;
     FOR_SOME_LANES(i, surface.count) total.set(i, splat(0));
     for (int k = 0; k < (is_gouraud ? 3 : 1); k++) {
@@ -110,7 +110,7 @@ DEVICE void apply_lights(const Pipeline& p, const Placed& placed, const Material
         Lighting light;
         light_at(p, placed, material, rule, surface, at, light);
         FOR_SOME_LANES(i, surface.count) {
-            float3 lit = xyz(color[i]) * light.diffuse[i] + light.highlight[i];
+            float3 lit = mad(xyz(color[i]), light.diffuse[i], specular * light.highlight[i]);
             total.set(i,
                       select(is_gouraud, mad(lit, dot(corner, surface.weights[i]), total[i]), lit));
         }

@@ -75,8 +75,9 @@ struct Surface {
             is_one_triangle[first / RUN_WIDTH] = differ == 0;
         }
         // Each step is a loop of its own, so that a CPU waits for all its cache misses at once.
-        const u32 *slot_of_triangle = geometry.slot_of_triangle, *corner_words = geometry.corners;
-        const Cluster* clusters = geometry.clusters;
+        const u32 *slot_of_triangle = in_global(geometry.slot_of_triangle),
+                  *corner_words = in_global(geometry.corners);
+        const Cluster* clusters = in_global(geometry.clusters);
         u32 slot[LANES], corners[LANES] = {}, first[LANES] = {};
         for_each_distinct([&](int i) { slot[i] = slot_of_triangle[triangle[i]]; });
         for_each_distinct([&](int i) {
@@ -93,7 +94,8 @@ struct Surface {
     DEVICE void gather(const Value* values, Lanes* corners) const {
         Fetched<Value> fetched[3];
         for_each_distinct([&](int i) {
-            UNROLL for (int k = 0; k < 3; k++) fetched[k].fetch(i, values + vertex[k][i]);
+            UNROLL for (int k = 0; k < 3; k++) fetched[k].fetch(i,
+                                                                in_global(values) + vertex[k][i]);
         });
         for (int first = 0; first < whole_vectors(count); first += RUN_WIDTH) {
             UNROLL for (int k = 0; k < 3; k++) {

@@ -93,7 +93,9 @@ BUILTIN float sqrtf(float x) { return __builtin_sqrtf(x); }
 BUILTIN double sqrt(double x) { return __builtin_sqrt(x); }
 
 BUILTIN float floorf(float x) { return __builtin_floorf(x); }
-BUILTIN int __float2int_rn(float x) { return int(__builtin_rintf(x)); }
+BUILTIN int __float2int_rn(float x) {  // CUDA's saturates, where C++ leaves it undefined.
+    return int(__builtin_rintf(min(2e9f, max(-2e9f, x))));
+}
 BUILTIN unsigned __float_as_uint(float x) { return __builtin_bit_cast(unsigned, x); }
 BUILTIN float __uint_as_float(unsigned x) { return __builtin_bit_cast(float, x); }
 BUILTIN long long __double_as_longlong(double x) { return __builtin_bit_cast(long long, x); }

@@ -57,15 +57,14 @@ DEVICE void for_each_cluster(const Batch& batch, Visit visit) {
 // The narrowest cone about the mean normal that holds every triangle's normal.
 DEVICE float4 fit_cone(const float3* positions, const u32* corners, u32 count) {
     bool is_unsure = false;
-    auto unit_normal = [&](u32 i) {  // Zero for a triangle that never faces front.
+    auto unit_normal = [&](u32 i) {
         float3 a = positions[corner_of(corners[i], 0)], b = positions[corner_of(corners[i], 1)],
                c = positions[corner_of(corners[i], 2)];
         float3 normal = area_normal(a, b, c);
         float size = largest(absolute(normal));
         if (size > 1e-20f && size < 1e30f && is_finite(normal))
             return fast_normalize(normal * (1 / size));
-        // Near the ends of float32's range, rounding could turn the triangle any way at all.
-        is_unsure |= size != 0 && is_finite(a) && is_finite(b) && is_finite(c);
+        is_unsure = true;  // It faces no way at all, or rounding could turn it any way.
         return splat(0);
     };
     float3 sum = splat(0);
@@ -73,8 +72,7 @@ DEVICE float4 fit_cone(const float3* positions, const u32* corners, u32 count) {
     float3 axis = fast_normalize({warp_sum(sum.x), warp_sum(sum.y), warp_sum(sum.z)});
     float cosine = 1;
     for (u32 i : across_warp(count)) {
-        float3 normal = unit_normal(i);
-        if (dot(normal, normal) > 0) cosine = min(cosine, dot(normal, axis));
+        cosine = min(cosine, dot(unit_normal(i), axis));
     }
     cosine = warp_min(is_unsure ? 0.0f : cosine) - 1e-5f;  // Widened to allow for rounding.
     return extend(axis, cosine > 0 ? sqrtf(1 - cosine * cosine) + 1e-3f : NO_CONE);

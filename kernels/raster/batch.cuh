@@ -11,22 +11,29 @@ enum Tier { SMALL, MEDIUM, LARGE, NOT_DRAWN };
 
 struct SmallTriangles {
     int left[LANES], top[LANES], right[LANES], bottom[LANES];
-    LanesOf3<Edges<int>> origin, step_right, step_down;
+    LanesOf3<Edges<int>> origin, step_right, step_down, lowered_by;
     Lanes3 slope;
     float base[LANES];
 
     DEVICE void draw(const Pipeline& p, DepthRule rule, Claim& claim, int i, u64 id) const {
-        Brush<int> brush(p, rule, {origin[i], step_right[i], step_down[i], slope[i], base[i]}, id);
-        const int x0 = left[i], x1 = right[i], pitch = p.pitch;
-        int x = x0, y = top[i];
-        claim.cover(x0, y, x1, bottom[i]);
-        u64* keys = p.keys + y * pitch;
-        Edges<int> row = origin[i], edges = row;
+        Brush<int> brush(p, rule,
+                         {origin[i], step_right[i], step_down[i], lowered_by[i], slope[i], base[i]},
+                         id);
+        claim.cover(left[i], top[i], right[i], bottom[i]);
+        const int columns = blocks_of(right[i] - left[i], RASTER_LANES),
+                  back = (1 - columns) * RASTER_LANES;
+        const Edges<int> onward = step_right[i] * RASTER_LANES,
+                         to_next_row = step_right[i] * back + step_down[i];
+        const u32 next_row = p.pitch + back;
+        u64* const keys = p.keys;
+        Edges<int> edges = origin[i];
+        u32 pixel = top[i] * p.pitch + left[i];
         // One flat loop, so that a warp's lanes stay together whatever their rectangles' shapes.
-        for (int n = blocks_of(x1 - x0, RASTER_LANES) * (bottom[i] - y); n > 0; n--) {
-            brush.draw<true>(edges, x, y, keys + x);
-            edges = edges + brush.sampler.right * RASTER_LANES, x += RASTER_LANES;
-            if (x >= x1) x = x0, y++, keys += pitch, edges = row = row + brush.sampler.down;
+        NO_UNROLL for (int n = columns * (bottom[i] - top[i]), in_row = columns; n > 0; n--) {
+            brush.draw<true>(edges, pixel, keys + pixel);
+            bool ends_row = --in_row == 0;
+            edges = edges + (ends_row ? to_next_row : onward);
+            pixel += ends_row ? next_row : RASTER_LANES, in_row = ends_row ? columns : in_row;
         }
     }
 };
@@ -39,6 +46,8 @@ struct TriangleBatch {
     u64 id[LANES] = {};
 
     DEVICE void flush(const Pipeline& p, DepthRule rule) {
+        __syncwarp();  // Not for safety: lanes that came apart would otherwise do all this in
+                       // turns.
         int tier[LANES];
         SmallTriangles small;
         classify(p, tier, small);
@@ -51,10 +60,12 @@ struct TriangleBatch {
             prefetch(p.keys + (small.bottom[i] - 1) * p.pitch + small.right[i] - 1);
         });
         if (warp_ballot(medium | large)) queue(p, medium, large);
+        __syncwarp();
         Claim claim(p);
         for_each_lane(drawn, [&](int i) { small.draw(p, rule, claim, i, id[i]); });
         FOR_LANES(i) sides[i] = 0;
         count = 0;
+        __syncwarp();
     }
 
     // Picks each triangle's tier, and sets up the small ones.
@@ -79,6 +90,7 @@ struct TriangleBatch {
             Sampler<u32> s = set_up<u32>(t, area, x0, y0);
             small.origin.set(i, s.origin.as<int>());
             small.step_right.set(i, s.right.as<int>()), small.step_down.set(i, s.down.as<int>());
+            small.lowered_by.set(i, s.lowered_by.as<int>());
             small.slope.set(i, s.slope), small.base[i] = s.base;
         }
     }

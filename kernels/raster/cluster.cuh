@@ -4,69 +4,82 @@
 
 #include "raster/batch.cuh"
 
-// A vertex's cell is its first_pixel, with y above x. The top bit of each half is a flag.
-constexpr u32 NOT_INSIDE = 1u << 31, BEHIND = 1u << 15;
+// A vertex's cell is its first_pixel, with y above x; or this, if it cannot be snapped.
+constexpr u32 NOT_INSIDE = 1u << 31;
+
+constexpr int WORDS_PER_LANE = CLUSTER_TRIANGLES / WARP_SIZE;
+constexpr int VERTICES_AT_ONCE = WARP_SIZE > 1 ? 3 : 1;  // Most clusters have up to 3 × 32.
 
 // A warp's part of the block's shared memory. gpupipe/pipeline/raster.py works out its size.
 struct Workbench {
     u8* survivors;
-    int *x, *y;
-    float* q;
     u32* cell;
+    Snapped* snapped;
 
     DEVICE explicit Workbench(u32 stride) {
-        survivors = dynamic_shared<u8>() + warp_index() * (CLUSTER_TRIANGLES + 16 * stride);
+        survivors = dynamic_shared<u8>() + warp_index() * (CLUSTER_TRIANGLES + 20 * stride);
         cell = reinterpret_cast<u32*>(survivors + CLUSTER_TRIANGLES);
-        x = reinterpret_cast<int*>(cell + stride), y = x + stride;
-        q = reinterpret_cast<float*>(y + stride);
+        snapped = reinterpret_cast<Snapped*>(cell + stride);
     }
-
-    DEVICE Snapped vertex(u32 corners, int k) const {
-        u32 v = corner_of(corners, k);
-        return {x[v], y[v], q[v]};
+    DEVICE Edges<u32> cells(u32 corners) const {
+        return {cell[corner_of(corners, 0)], cell[corner_of(corners, 1)],
+                cell[corner_of(corners, 2)]};
     }
 };
 
 // Source gives the cluster: see PlacedCluster in vertex/transform.cuh.
+// Returns whether any vertex is not inside.
 template <class Source>
-DEVICE void snap_vertices(const Pipeline& p, DepthRule rule, const Source& source,
+DEVICE bool snap_vertices(const Pipeline& p, DepthRule rule, const Source& source,
                           Workbench bench) {
     const int width = p.width, height = p.height;
     // Rounding up spares a CPU a slow last few. The buffers have room for it.
     const int count = blocks_of(source.vertex_count, RUN_WIDTH) * RUN_WIDTH;
-    VECTORIZE for (int v = lane_index(); v < count; v += WARP_SIZE) {
-        float3 clip = source.clip(v);
-        Snapped s = snap(rule, clip);
-        u32 cell = first_pixel(s.y, height) << 16 | first_pixel(s.x, width);
-        u32 flags = clip.z >= rule.near ? NOT_INSIDE : NOT_INSIDE | BEHIND;
-        bench.x[v] = s.x, bench.y[v] = s.y, bench.q[v] = s.z;
-        bench.cell[v] = is_inside(rule, clip) ? cell : flags;
+    u32 all_cells = 0;
+    NO_UNROLL VECTORIZE for (int first = lane_index(); first < count;
+                             first += VERTICES_AT_ONCE * WARP_SIZE) {
+        float3 clips[VERTICES_AT_ONCE];  // All loads are under way before the first is needed.
+        UNROLL for (int k = 0; k < VERTICES_AT_ONCE; k++) {
+            clips[k] = source.clip(k == 0 || first + k * WARP_SIZE < count ? first + k * WARP_SIZE
+                                                                           : first);
+        }
+        UNROLL for (int k = 0; k < VERTICES_AT_ONCE; k++) {
+            int v = first + k * WARP_SIZE;
+            Snapped s = snap(rule, clips[k]);
+            u32 cell = first_pixel(s.y, height) << 16 | first_pixel(s.x, width);
+            cell = is_inside(rule, clips[k]) ? cell : NOT_INSIDE;
+            if (k == 0 || v < count) bench.snapped[v] = s, bench.cell[v] = cell;
+            all_cells |= cell;
+        }
     }
+    return warp_ballot(all_cells & NOT_INSIDE);
+}
+
+// Queues a triangle for clipping if it needs that, and says so.
+template <class Source>
+DEVICE bool divert(const Pipeline& p, DepthRule rule, const Source& source, Workbench bench,
+                   int t) {
+    u32 corners = source.corners(t);
+    Edges<u32> cells = bench.cells(corners);
+    if (!((cells.x | cells.y | cells.z) & NOT_INSIDE)) return false;
+    float3 a = source.clip(corner_of(corners, 0)), b = source.clip(corner_of(corners, 1)),
+           c = source.clip(corner_of(corners, 2));
+    if (a.z >= rule.near || b.z >= rule.near || c.z >= rule.near) {
+        Queue<Unclipped> queue = QUEUE(p, unclipped);
+        queue.put(queue.reserve(1), {{a, b, c}, source.sides(t), source.id(t)});
+    }
+    return true;
 }
 
 // In a dense mesh most triangles lie within one row or column of cells, between the pixel centres.
 // Listing the others first keeps the lanes busy in the costly steps that follow.
-template <class Source>
-DEVICE int list_survivors(const Pipeline& p, const Source& source, Workbench bench, int begin,
-                          int end) {
+DEVICE int list_survivors(Workbench bench, const u32* words) {
     int count = 0;
-    for (int first = begin; first < end; first += WARP_SIZE) {
-        int t = first + lane_index();
-        u32 corners = WARP_SIZE == 1 || t < end ? source.corners(t) : 0;
-        u32 a = bench.cell[corner_of(corners, 0)], b = bench.cell[corner_of(corners, 1)],
-            c = bench.cell[corner_of(corners, 2)];
-        u32 differ = (a ^ b) | (a ^ c);
-        bool may_cover = (u16(differ) != 0) & (differ > 0xFFFF);
-        if (__builtin_expect((a | b | c) & NOT_INSIDE, 0)) {
-            may_cover = false;
-            if (t < end && !(a & b & c & BEHIND)) {
-                auto clip = [&](int k) { return source.clip(corner_of(corners, k)); };
-                Queue<Unclipped> queue = QUEUE(p, unclipped);
-                queue.put(queue.reserve(1),
-                          {{clip(0), clip(1), clip(2)}, source.sides(t), source.id(t)});
-            }
-        }
-        warp_append(bench.survivors, count, may_cover, t);
+    UNROLL for (int k = 0; k < WORDS_PER_LANE; k++) {
+        Edges<u32> cells = bench.cells(words[k]);
+        u32 differ = (cells.x ^ cells.y) | (cells.x ^ cells.z);
+        warp_append(bench.survivors, count, (u16(differ) != 0) & (differ > 0xFFFF),
+                    k * WARP_SIZE + lane_index());
     }
     return count;
 }
@@ -76,15 +89,15 @@ DEVICE int list_survivors(const Pipeline& p, const Source& source, Workbench ben
 template <class Source>
 DEVICE void add_to_batch(const Pipeline& p, DepthRule rule, const Source& source, Workbench bench,
                          int survivors, TriangleBatch& batch) {
-    for (int done = 0; done < survivors;) {
+    NO_UNROLL for (int done = 0; done < survivors;) {
         const int taken = min(survivors - done, TriangleBatch::CAPACITY - batch.count);
         const int mine = lane_index() * LANES, end = min(batch.count + taken, mine + LANES);
         for (int place = max(batch.count, mine); place < end; place++) {
             int i = LANES == 1 ? 0 : place, t = bench.survivors[done + place - batch.count];
             u32 corners = source.corners(t);
-            batch.a.set(i, bench.vertex(corners, 0));
-            batch.b.set(i, bench.vertex(corners, 1));
-            batch.c.set(i, bench.vertex(corners, 2));
+            batch.a.set(i, bench.snapped[corner_of(corners, 0)]);
+            batch.b.set(i, bench.snapped[corner_of(corners, 1)]);
+            batch.c.set(i, bench.snapped[corner_of(corners, 2)]);
             batch.sides[i] = source.sides(t), batch.id[i] = source.id(t);
             if (LANES == 1) break;
         }
@@ -106,10 +119,24 @@ DEVICE void raster_each_cluster(const Pipeline& p, u32 count, SourceOf source_of
         auto source = source_of(item >> part_bits);
         int part_size = CLUSTER_TRIANGLES >> part_bits,
             begin = item * part_size % CLUSTER_TRIANGLES;
-        snap_vertices(p, rule, source, bench);
+        // Each lane's triangles. A word of 0 has three equal corners, and so covers nothing.
+        const int end = min(begin + part_size, source.triangle_count);
+        u32 words[WORDS_PER_LANE];
+        UNROLL for (int k = 0; k < WORDS_PER_LANE; k++) {
+            int t = k * WARP_SIZE + lane_index();
+            words[k] = t >= begin && t < end ? source.corners(t) : 0;
+        }
+        bool needs_clipping = snap_vertices(p, rule, source, bench);
         __syncwarp();  // Triangles read vertices that other lanes snapped.
-        int survivors =
-            list_survivors(p, source, bench, begin, min(begin + part_size, source.triangle_count));
+        if (needs_clipping) {
+            NO_UNROLL for (int t = begin + lane_index(); t < end; t += WARP_SIZE) {
+                if (!divert(p, rule, source, bench, t)) continue;
+                if (WARP_SIZE == 1) words[t] = 0;
+                UNROLL for (int k = 0; WARP_SIZE > 1 && k < WORDS_PER_LANE; k++) words[k] *=
+                    k != t / WARP_SIZE;
+            }
+        }
+        int survivors = list_survivors(bench, words);
         __syncwarp();  // Lanes take list entries that other lanes wrote.
         add_to_batch(p, rule, source, bench, survivors, batch);
         __syncwarp();  // The next cluster must not overwrite what a lane still reads.

@@ -14,6 +14,7 @@ DEVICE void put_large(const Pipeline& p, u64 place, const Setup& setup) {
 DEVICE void add_layer(const Pipeline& p, u32 pixel, u64 key) {
     u32 depth_bits = depth_bits_of(key);
     if (depth_bits > min(depth_bits_of(p.keys[pixel]), p.view->far_bits)) return;
+    if (p.width != p.pitch && pixel % p.pitch >= p.width) return;
     u64 place = atomicAdd(&p.totals->layers, 1ull);
     if (place >= p.layers_capacity) return;
     u32 next = atomicExch(&p.first_layer[pixel], u32(place));
@@ -25,24 +26,24 @@ template <class Number>
 struct Brush {
     const Pipeline& p;
     Sampler<Number> sampler;
-    Edges<Number> least;
+
     u32 flip;
     u64 id;
 
     DEVICE Brush(const Pipeline& p, DepthRule rule, const Sampler<Number>& sampler, u64 id)
-        : p(p), sampler(sampler), least(sampler.least_inside()), flip(rule.flip), id(id) {}
+        : p(p), sampler(sampler), flip(rule.flip), id(id) {}
 
-    // The pixels from (x, y) on, where the edge functions are `first` and the keys are `keys`.
+    // The pixels from `pixel` on, where the edge functions are `first` and the keys are `keys`.
     // Keys that are SHARED with other threads take the depth test as an atomicMin, or in a Claim.
     template <bool SHARED>
-    DEVICE void draw(Edges<Number> first, int x, int y, u64* keys) const {
+    DEVICE void draw(Edges<Number> first, u32 pixel, u64* keys) const {
         VECTORIZE for (int i = 0; i < RASTER_LANES; i++) {
             Edges<Number> edges = first + sampler.right * i;
-            bool is_covered = covers(edges, least);
+            bool is_covered = covers(edges);
             if (RASTER_LANES == 1 && !is_covered) return;
             u64 key = make_key(__float_as_uint(sampler.q(edges)) ^ flip, id);
             if (LAYERS) {
-                if (is_covered && x + i < p.width) add_layer(p, y * p.pitch + x + i, key);
+                if (is_covered) add_layer(p, pixel + i, key);
             } else if (SHARED && !Claim::IS_EXCLUSIVE) {
                 atomicMin(&keys[i], key);
             } else {

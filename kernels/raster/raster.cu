@@ -2,11 +2,8 @@
 #include "raster/cluster.cuh"
 #include "vertex/transform.cuh"
 
-#if !defined(RB)
-#define RB 7
-#endif
 // Vertex and Raster in one launch: vertices pass from one to the other in shared memory.
-KERNEL void __launch_bounds__(128, RB) vertex_raster(const __grid_constant__ Pipeline p) {
+KERNEL void __launch_bounds__(128, 6) vertex_raster(const __grid_constant__ Pipeline p) {
     note_start(p);
     raster_each_cluster(p, QUEUE(p, clusters).size(),
                         [&](u32 i) { return PlacedCluster(p, p.clusters[i]); });

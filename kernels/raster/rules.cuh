@@ -7,9 +7,10 @@
 constexpr int PIXEL = 1 << SUBPIXEL_BITS;
 constexpr float GUARD_BAND = 1 << 23;  // In subpixels. Keeps edge functions under 2^50.
 
-struct Snapped {
-    int x, y;  // In subpixels.
-    float z;   // q: see DepthRule.
+struct alignas(16) Snapped {
+    int x, y;        // In subpixels.
+    float z;         // q: see DepthRule.
+    int unused = 0;  // Sixteen bytes move in one instruction.
 };
 
 // Whether a vertex can be snapped as it is. If not, its triangles are clipped first.
@@ -21,15 +22,14 @@ DEVICE bool is_inside(DepthRule rule, float3 clip) {
 
 DEVICE Snapped snap(DepthRule rule, float3 clip) {
     float inverse_w = 1 / rule.w(clip.z);
-    return {__float2int_rn(clamp(clip.x * inverse_w, -GUARD_BAND, GUARD_BAND)),
-            __float2int_rn(clamp(clip.y * inverse_w, -GUARD_BAND, GUARD_BAND)),
+    return {__float2int_rn(clip.x * inverse_w), __float2int_rn(clip.y * inverse_w),
             rule.q(clip.z, inverse_w)};
 }
 
 // The first pixel whose centre is at or past this subpixel. A triangle can cover the pixels from
 // its least vertex's up to, but never including, its greatest vertex's.
 DEVICE int first_pixel(int subpixel, int pixels) {
-    return min(max((subpixel + PIXEL / 2 - 1) >> SUBPIXEL_BITS, 0), pixels);
+    return min(max(int(u32(subpixel) + PIXEL / 2 - 1) >> SUBPIXEL_BITS, 0), pixels);
 }
 
 struct Triangle {
@@ -66,36 +66,38 @@ struct Edges {
     }
 };
 
+// The top-left rule: a centre exactly on an edge belongs to the triangle right of or below it. The
+// other edges' functions are lowered by 1, so that on all three, zero or more is inside.
+DEVICE Edges<int> lowering(Edges<int> right, Edges<int> down) {
+    auto lower = [](int right, int down) { return int(2 * right + (down > 0) <= 0); };
+    return {lower(right.x, down.x), lower(right.y, down.y), lower(right.z, down.z)};
+}
+
+template <class Number>
+DEVICE bool covers(Edges<Number> e) {
+    return (e.x | e.y | e.z) >= 0;
+}
+DEVICE bool covers(Edges<double> e) { return min(e.x, min(e.y, e.z)) >= 0; }
+
 // An edge function is twice the area that the edge spans with a point, and is positive inside.
 // Number holds whole numbers, so stepping from pixel to pixel is exact.
 template <class Number>
 struct Sampler {
-    Edges<Number> origin;       // At the centre of the pixel that it was set up for.
+    Edges<Number> origin;       // At the centre of the pixel that it was set up for, lowered.
     Edges<Number> right, down;  // Their change over one pixel.
+    Edges<Number> lowered_by;
     float3 slope;
     float base;
 
     DEVICE Edges<Number> at(int x, int y) const { return origin + right * x + down * y; }
 
-    // The top-left rule: a centre exactly on an edge belongs to the triangle right of or below it.
-    DEVICE Edges<Number> least_inside() const {
-        auto least = [](Number right, Number down) {
-            return Number((right < 0) | ((right == 0) & (down <= 0)));
-        };
-        return {least(right.x, down.x), least(right.y, down.y), least(right.z, down.z)};
-    }
-
-    DEVICE float q(Edges<Number> e) const {
+    DEVICE float q(Edges<Number> lowered) const {
+        Edges<Number> e = lowered + lowered_by;
         // Only small triangles skip the turn in `queue_entry` that makes the first term zero.
         float first = sizeof(Number) == sizeof(int) ? float(e.x) * slope.x : -0.0f;
         return base + (first + float(e.y) * slope.y + float(e.z) * slope.z);
     }
 };
-
-template <class Number>
-DEVICE bool covers(Edges<Number> e, Edges<Number> least) {
-    return (e.x >= least.x) & (e.y >= least.y) & (e.z >= least.z);
-}
 
 // q = base + Σ edge · slope. With the least q as the base no term is negative, so nothing cancels,
 // and one term is zero, so the order of the corners does not change a bit.
@@ -104,14 +106,17 @@ DEVICE Sampler<Number> set_up(const Triangle& t, float area, int x, int y) {
     int sign = area < 0 ? -1 : 1;
     Edges<int> dx = Edges<int>{t.c.x - t.b.x, t.a.x - t.c.x, t.b.x - t.a.x} * sign;
     Edges<int> dy = Edges<int>{t.c.y - t.b.y, t.a.y - t.c.y, t.b.y - t.a.y} * sign;
+    Edges<Number> lowered_by = lowering(dy * -1, dx).as<Number>();
     auto edge = [&](Snapped from, int dx, int dy) {
         return Number(dx) * (y * PIXEL + PIXEL / 2 - from.y) -
                Number(dy) * (x * PIXEL + PIXEL / 2 - from.x);
     };
     float base = min(t.a.z, min(t.b.z, t.c.z));
-    return {{edge(t.b, dx.x, dy.x), edge(t.c, dx.y, dy.y), edge(t.a, dx.z, dy.z)},
+    return {Edges<Number>{edge(t.b, dx.x, dy.x), edge(t.c, dx.y, dy.y), edge(t.a, dx.z, dy.z)} +
+                lowered_by * -1,
             dy.as<Number>() * -PIXEL,
             dx.as<Number>() * PIXEL,
+            lowered_by,
             float3{t.a.z - base, t.b.z - base, t.c.z - base} * (1 / fabsf(area)),
             base};
 }
@@ -138,8 +143,12 @@ DEVICE i64 edge_at(const Edge& e, int x, int y) {
 
 // The sampler of a queued triangle, set up for the pixel (x, y).
 DEVICE Sampler<Wide> sampler_at(const Setup& s, int x, int y) {
-    const Edge* e = s.edges;
-    return {Edges<i64>{edge_at(e[0], x, y), edge_at(e[1], x, y), edge_at(e[2], x, y)}.as<Wide>(),
-            Edges<int>{e[0].right, e[1].right, e[2].right}.as<Wide>() * PIXEL,
-            Edges<int>{e[0].down, e[1].down, e[2].down}.as<Wide>() * PIXEL, s.slope, s.base};
+    const Edge a = s.edges[0], b = s.edges[1], c = s.edges[2];
+    Edges<int> right = {a.right, b.right, c.right}, down = {a.down, b.down, c.down};
+    return {Edges<i64>{edge_at(a, x, y), edge_at(b, x, y), edge_at(c, x, y)}.as<Wide>(),
+            right.as<Wide>() * PIXEL,
+            down.as<Wide>() * PIXEL,
+            lowering(right, down).as<u32>().as<Wide>(),
+            s.slope,
+            s.base};
 }

@@ -9,7 +9,11 @@ DEVICE void clip_and_queue(const Pipeline& p, DepthRule rule, const Unclipped& s
     const float3* clip = source.clip;
     if (!source.sides || !is_finite(clip[0]) || !is_finite(clip[1]) || !is_finite(clip[2])) return;
     Polygon polygon = clip_triangle(rule, clip);
-    auto corner = [&](int i) { return snap(rule, to_float(polygon.corners[i])); };
+    auto corner = [&](int i) {
+        Snapped s = snap(rule, to_float(polygon.corners[i]));
+        constexpr int LIMIT = int(GUARD_BAND);  // Rounding may have left it just outside.
+        return Snapped{min(max(s.x, -LIMIT), LIMIT), min(max(s.y, -LIMIT), LIMIT), s.z};
+    };
     for (int i = 2; i < polygon.count; i++) {
         Triangle triangle = {corner(0), corner(i - 1), corner(i)};
         if (pixels_in(triangle.rect(p)) == 0 || !(source.sides & winding(triangle.area())))
@@ -39,10 +43,11 @@ KERNEL void __launch_bounds__(128, 8) raster_medium(const __grid_constant__ Pipe
         int top = setup.rect.y0 + lane_index() / STAMP_WIDTH;
         Brush<Wide> brush(p, rule, sampler_at(setup, left, top), setup.id);
         Edges<Wide> row = brush.sampler.origin;
-        for (int y = top; y < setup.rect.y1; y += STAMP_HEIGHT) {
+        NO_UNROLL for (int y = top; y < setup.rect.y1; y += STAMP_HEIGHT) {
             Edges<Wide> edges = row;
-            for (int x = left; x < setup.rect.x1; x += STEP) {
-                brush.draw<true>(edges, x, y, p.keys + y * p.pitch + x);
+            NO_UNROLL for (u32 pixel = y * p.pitch + left; pixel < y * p.pitch + setup.rect.x1;
+                           pixel += STEP) {
+                brush.draw<true>(edges, pixel, p.keys + pixel);
                 edges = edges + brush.sampler.right * STEP;
             }
             row = row + brush.sampler.down * STAMP_HEIGHT;
@@ -95,13 +100,12 @@ struct TileKeys {
         : p(p), left(tile.x0 + lane_index()), top(tile.y0 + warp_index() * THREAD_ROWS) {
         UNROLL for (u64& key : nearest) key = EMPTY_KEY;
     }
-    DEVICE u64* row(int j) {
-        return IN_REGISTERS ? &nearest[j] : p.keys + (top + j) * p.pitch + left;
-    }
+    DEVICE u32 pixel(int j) const { return (top + j) * p.pitch + left; }
+    DEVICE u64* row(int j) { return IN_REGISTERS ? &nearest[j] : p.keys + pixel(j); }
     DEVICE void store() {
         UNROLL for (int j = 0; j < THREAD_ROWS; j++) {
             // As a thread need not wait for it, this is quicker than loading and comparing.
-            if (nearest[j] != EMPTY_KEY) atomicMin(&p.keys[(top + j) * p.pitch + left], nearest[j]);
+            if (nearest[j] != EMPTY_KEY) atomicMin(&p.keys[pixel(j)], nearest[j]);
         }
     }
 };
@@ -115,7 +119,7 @@ DEVICE void draw_in_tile(const Pipeline& p, DepthRule rule, const Setup& setup, 
     Edges<Wide> row = sampler.origin;
     if (TileKeys::IN_REGISTERS) {
         UNROLL for (int j = 0; j < THREAD_ROWS; j++, row = row + sampler.down) {
-            if (j < end_row) brush.draw<false>(row, keys.left, keys.top + j, keys.row(j));
+            if (j < end_row) brush.draw<false>(row, keys.pixel(j), keys.row(j));
         }
         return;
     }
@@ -126,7 +130,7 @@ DEVICE void draw_in_tile(const Pipeline& p, DepthRule rule, const Setup& setup, 
         int begin = max(setup.rect.x0 - keys.left, 0), end = width;
         if (end - begin > 2 * TILE_STEP) narrow_row(sampler.at(0, j), per_unit, begin, end);
         for (int x = begin & -TILE_STEP; x < end; x += TILE_STEP) {
-            brush.draw<false>(sampler.at(x, j), keys.left + x, keys.top + j, keys.row(j) + x);
+            brush.draw<false>(sampler.at(x, j), keys.pixel(j) + x, keys.row(j) + x);
         }
     }
 }

@@ -72,18 +72,24 @@ KERNEL void cull_clusters(const __grid_constant__ Pipeline p) {
     for (u32 item : each_warp(QUEUE(p, groups).size())) {
         GroupRef group = p.groups[item];
         const Placed& placed = p.placed[group.instance];
-        const Cluster* clusters = placed.geometry.clusters + group.group * GROUP_CLUSTERS;
+        const Cluster* clusters =
+            in_global(placed.geometry.clusters) + group.group * GROUP_CLUSTERS;
         u32 first_slot = group.group * GROUP_TRIANGLES;
         u32 slots = min(placed.geometry.triangle_count - first_slot, u32(GROUP_TRIANGLES));
         u32 mark = mark_of(p, placed, group.group);
         u32 seen = p.pass == PASS_SEEN || p.pass == PASS_REST ? p.view->old_marks[mark] : 0;
 
-        u32 not_hidden = 0;
+        u32 not_hidden = 0, all_front = 0;
         u32 visible = warp_choose(blocks_of(slots, CLUSTER_TRIANGLES), [&](u32 i) {
             if (p.pass == PASS_SEEN && !(seen >> i & 1)) return false;
             Cluster cluster = clusters[i];
-            if (p.culling && faces_away(placed, cluster)) return false;
-            Sight sight = sight_of(p, placed, cluster.center, cluster.extent, &cluster);
+            Facing facing = p.culling ? facing_of(placed, cluster) : MIXED;
+            if (facing == ALL_BACK) return false;
+            all_front |= u32(facing == ALL_FRONT) << i;
+            bool is_drawn =
+                p.pass == PASS_REST && seen >> i & 1;  // Then only its mark is at stake.
+            Sight sight =
+                sight_of(p, placed, cluster.center, cluster.extent, is_drawn ? nullptr : &cluster);
             not_hidden |= u32(sight != HIDDEN) << i;
             return sight == VISIBLE;
         });
@@ -95,8 +101,12 @@ KERNEL void cull_clusters(const __grid_constant__ Pipeline p) {
         QUEUE(p, clusters).warp_push(visible, [&](u32 i) {
             u32 count = min(slots - i * CLUSTER_TRIANGLES, u32(CLUSTER_TRIANGLES));
             triangles += count;
-            return ClusterRef{group.instance, first_slot + i * CLUSTER_TRIANGLES,
-                              clusters[i].first_vertex, u16(clusters[i].vertex_count), u16(count)};
+            return ClusterRef{group.instance,
+                              first_slot + i * CLUSTER_TRIANGLES,
+                              clusters[i].first_vertex,
+                              u16(clusters[i].vertex_count),
+                              u8(count),
+                              u8(all_front >> i & 1)};
         });
     }
     triangles = warp_sum(triangles);

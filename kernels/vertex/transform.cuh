@@ -80,17 +80,19 @@ struct PlacedCluster {
     const u32* corner_words;
     u32 first_slot;
     int vertex_count, triangle_count;
-    u64 first_id;
+    bool is_all_front;
+    u64 id_base;
     ToClip to_clip;
 
     DEVICE PlacedCluster(const Pipeline& p, ClusterRef ref)
         : placed(p.placed[ref.instance]),
-          positions(placed.geometry.positions + ref.first_vertex),
-          corner_words(placed.geometry.corners + ref.first_slot),
+          positions(in_global(placed.geometry.positions + ref.first_vertex)),
+          corner_words(in_global(placed.geometry.corners + ref.first_slot)),
           first_slot(ref.first_slot),
           vertex_count(ref.vertex_count),
           triangle_count(ref.triangle_count),
-          first_id(placed.first_id - p.id_base),
+          is_all_front(ref.is_all_front),
+          id_base(p.id_base),
           to_clip(placed) {
         prefetch(positions, 12 * vertex_count), prefetch(corner_words, 4 * triangle_count);
         prefetch(placed.geometry.triangle_of_slot + first_slot, 4 * triangle_count);
@@ -99,10 +101,11 @@ struct PlacedCluster {
     DEVICE float3 clip(int vertex) const { return to_clip(positions[vertex]); }
     DEVICE u32 corners(int t) const { return corner_words[t]; }
     DEVICE u64 id(int t) const {
-        return first_id + placed.geometry.triangle_of_slot[first_slot + t];
+        return placed.first_id - id_base +
+               in_global(placed.geometry.triangle_of_slot)[first_slot + t];
     }
     DEVICE u32 sides(int t) const {
-        if (placed.sides == BOTH_SIDES) return BOTH_SIDES;
+        if (is_all_front) return placed.sides;
         u32 word = corners(t);
         return allowed_sides(placed, positions[corner_of(word, 0)], positions[corner_of(word, 1)],
                              positions[corner_of(word, 2)]);

@@ -141,14 +141,18 @@ DEVICE Sight sight_of(const Pipeline& p, const Placed& placed, float3 center, fl
     return sight_along_rays(p, placed, *cluster, clip, slack, x0, y0, x1, y1);
 }
 
-// Whether every normal in the cone points away from the eye, from every point of the cluster.
-DEVICE bool faces_away(const Placed& placed, const Cluster& cluster) {
-    if (placed.sides == BOTH_SIDES) return false;
+enum Facing { ALL_BACK, MIXED, ALL_FRONT };
+
+// Whether every normal in the cone points to the eye, or away, from every point of the cluster.
+DEVICE Facing facing_of(const Placed& placed, const Cluster& cluster) {
+    if (placed.sides == BOTH_SIDES) return ALL_FRONT;
     float3 to_eye = mad(cluster.center, -placed.eye.w, xyz(placed.eye));
     float size =
         largest(absolute(xyz(placed.eye))) + largest(absolute(cluster.center)) * placed.eye.w;
     float radius = mad(sqrtf(fast_dot(cluster.extent, cluster.extent)), placed.eye.w,
                        mad(size, 2 * ROUNDING, 1e-12f));
     float distance = sqrtf(fast_dot(to_eye, to_eye));
-    return -fast_dot(cluster.cone_axis, to_eye) - radius > cluster.cone_sine * (distance + radius);
+    float toward = fast_dot(cluster.cone_axis, to_eye);
+    if (!(fabsf(toward) - radius > cluster.cone_sine * (distance + radius))) return MIXED;
+    return toward > 0 ? ALL_FRONT : ALL_BACK;
 }
