@@ -16,35 +16,55 @@ from gpupipe.formats import load
 from gpupipe.frame import Frame
 from gpupipe.renderer import Renderer, backends, render
 from gpupipe.scene import shapes
+from gpupipe.scene.animation import Clip, Skin, Track
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.graph import Node, Scene
-from gpupipe.scene.lights import AmbientLight, DirectionalLight, PointLight
-from gpupipe.scene.materials import BlinnPhong, Lambert, Unlit
+from gpupipe.scene.lights import (
+    AmbientLight,
+    DirectionalLight,
+    EnvironmentLight,
+    PointLight,
+    SpotLight,
+)
+from gpupipe.scene.materials import PBR, BlinnPhong, Lambert, Unlit
 from gpupipe.scene.mesh import Mesh
+from gpupipe.scene.posed import PosedMesh
+from gpupipe.scene.shader import Shader
 from gpupipe.scene.shapes import transform
+from gpupipe.scene.sprites import Lines, Points
 from gpupipe.scene.texture import Texture
 
 __all__ = [
+    "PBR",
     "AmbientLight",
     "ArgumentError",
     "BackendError",
     "BlinnPhong",
     "Camera",
+    "Clip",
     "CompileError",
     "DirectionalLight",
+    "EnvironmentLight",
     "Error",
     "FileError",
     "Frame",
     "Lambert",
     "LaunchError",
+    "Lines",
     "Mesh",
     "Node",
     "OutOfMemoryError",
     "OutputError",
     "PointLight",
+    "Points",
+    "PosedMesh",
     "Renderer",
     "Scene",
+    "Shader",
+    "Skin",
+    "SpotLight",
     "Texture",
+    "Track",
     "Unlit",
     "Warning",
     "backends",

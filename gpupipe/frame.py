@@ -101,8 +101,9 @@ class Frame:
 
     @property
     def device_ms(self) -> float:
-        """The milliseconds of the stages, and of preparing any new or changed geometry."""
-        return self._setup_ms.get("prepare", 0.0) + sum(ms for _, _, ms in self.launches)
+        """The milliseconds of the stages, and of any preparing, deforming and shadow maps."""
+        before = sum(self._setup_ms.get(part, 0.0) for part in ("prepare", "deform", "shadows"))
+        return before + sum(ms for _, _, ms in self.launches)
 
     @property
     def launches(self) -> list[tuple[str, str, float]]:

@@ -12,12 +12,11 @@ import numpy as np
 from gpupipe import errors
 from gpupipe.errors import ArgumentError, BackendError
 from gpupipe.frame import Frame
-from gpupipe.scene.arrays import Size, choice, image_size
+from gpupipe.scene.arrays import Size, choice
 from gpupipe.scene.camera import Camera
-from gpupipe.scene.color import Color, parse_color
 from gpupipe.scene.diagnosis import why_empty
 from gpupipe.scene.graph import Scene
-from gpupipe.scene.settings import OUTPUTS, Settings
+from gpupipe.scene.settings import Settings
 
 if TYPE_CHECKING:
     from gpupipe.pipeline.engine import KernelEngine
@@ -29,6 +28,9 @@ BACKENDS = ("cuda", "cpu", "simt", "numpy")
 class Renderer:
     """Keeps kernels, buffers and geometry warm from one frame to the next.
 
+    `samples` gives multisample antialiasing; with `supersample`, every sample is also shaded.
+    `background` is a colour, an image, or an earlier frame with `color` and `depth`. `exposure`
+    scales all light, and `tone_mapping="neutral"` rolls off highlights.
     `culling=False` draws every triangle, and `fuse=False` gives each stage its own launches and
     timings; neither changes a frame. `threads` limits the cpu backend, which uses every core.
     """
@@ -38,29 +40,21 @@ class Renderer:
         size: Size = (1920, 1080),
         backend: str = "auto",
         samples: int = 1,
-        background: Color = (0, 0, 0, 0),
+        background: Any = (0, 0, 0, 0),
         outputs: str | Iterable[str] = ("color", "depth"),
         *,
+        supersample: bool = False,
+        exposure: float = 1.0,
+        tone_mapping: str | None = None,
         culling: bool = True,
         fuse: bool = True,
         threads: int | None = None,
     ) -> None:
-        if samples != 1:
-            raise ArgumentError(f"samples must be 1, not {samples!r}: there is no antialiasing")
         if threads is not None and not (isinstance(threads, int | np.integer) and threads >= 1):
             raise ArgumentError(f"threads must be a whole number from 1 up, not {threads!r}")
-        names = (
-            outputs if isinstance(outputs, Iterable) and not isinstance(outputs, str) else [outputs]
-        )
-        wanted = tuple(dict.fromkeys(choice(name, "output", OUTPUTS) for name in names))
-        if not wanted:
-            raise ArgumentError(f"outputs is empty: choose from {', '.join(OUTPUTS)}")
-        settings = Settings(
-            image_size(size),
-            wanted,
-            parse_color(background, "background"),
-            bool(culling),
-            bool(fuse),
+        switches = {"supersample": supersample, "culling": culling, "fuse": fuse}
+        settings = Settings.checked(
+            size, outputs, background, samples, exposure, tone_mapping, **switches
         )
         self._engine = open_engine(resolve_backend(backend), settings, threads and int(threads))
         self._lock = threading.Lock()
@@ -92,7 +86,7 @@ class Renderer:
                 raise
             finally:
                 setup_ms = engine.stopwatch.take()
-        if result.is_empty:
+        if result.is_empty and engine.settings.background.depth is None:
             message = f"nothing shows in this frame: {why_empty(scene, camera, self.size)}"
             warnings.warn(message, errors.Warning, stacklevel=2)
         return Frame(result, engine.backend, setup_ms, (perf_counter() - start) * 1e3)

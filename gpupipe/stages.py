@@ -21,7 +21,6 @@ from gpupipe.reference.raster import ID_BITS, ID_MASK, DepthRule, survivors
 from gpupipe.renderer import camera_for, open_engine, resolve_backend
 from gpupipe.scene.arrays import Array, Size, frozen, image_size, numeric, starts
 from gpupipe.scene.camera import Camera
-from gpupipe.scene.color import Color, parse_color
 from gpupipe.scene.graph import Scene
 from gpupipe.scene.settings import Settings
 
@@ -51,7 +50,7 @@ class Job:
         camera: Camera | None = None,
         size: Size = (1920, 1080),
         backend: str = "auto",
-        background: Color = (0, 0, 0, 0),
+        background: Any = (0, 0, 0, 0),
     ) -> None:
         self.size, self.backend = image_size(size), resolve_backend(backend)
         camera = camera_for(scene, camera, self.size)
@@ -61,10 +60,13 @@ class Job:
                 f"gp.stages writes out every instance, and takes at most {MAX_ELEMENTS:,} "
                 "vertices or triangles: use gp.Renderer for this scene"
             )
-        settings = Settings(self.size, ("color",), parse_color(background, "background"))
-        reference = ReferenceEngine(settings)
-        self._view = reference.see(scene, camera)
-        geometry, draws = reference.geometry, reference.draws
+        if any(n.mesh and (not n.mesh.is_surface or n.material.shader) for n in scene.nodes):
+            raise ArgumentError("gp.stages takes no points, lines or shaders: use gp.Renderer")
+        settings = Settings.checked(self.size, "color", background)
+        if settings.background.depth is not None:
+            raise ArgumentError("gp.stages takes a colour or an image as background, not a frame")
+        picture = ReferenceEngine(settings).picture(scene, camera, self.backend == "numpy")
+        self._view, geometry, draws = picture.view, picture.geometry, picture.draws
 
         counts = np.diff(geometry.first_vertex)[draws.mesh_index]
         self._instance_of_vertex = np.repeat(np.arange(len(counts)), counts)
@@ -74,12 +76,12 @@ class Job:
         self.object_id, self.triangle_id = geometry.locate(np.arange(draws.triangle_count))
         vertices = geometry.vertices(self.object_id, self.triangle_id) - shift[self.object_id]
         self.triangles = frozen(vertices.T.astype(np.int32, order="C"))
-        is_layered = draws.per_instance(lambda material: material.effective_alpha_mode != "opaque")
+        is_layered = draws.per_instance(lambda material: material.is_layered)
         self._is_layered = is_layered[self.object_id]
 
-        engine = reference if self.backend == "numpy" else open_engine(self.backend, settings)
+        engine = open_engine(self.backend, settings)
         self._stages: ReferenceStages | KernelStages = (
-            ReferenceStages(engine)
+            ReferenceStages(picture)
             if isinstance(engine, ReferenceEngine)
             else KernelStages(engine, engine.see(scene, camera))
         )
@@ -111,9 +113,10 @@ def raster(job: Job, clip: Any, sides: Any) -> Fragments:
 
 @np.errstate(all="ignore")
 def fragment(job: Job, fragments: Fragments) -> Array:
-    """(N,4) premultiplied linear colours, from the scene's own vertices, materials and lights.
+    """(N,2,3): each fragment's linear `light`, and how much of what lies behind it lets `through`.
 
-    A fragment that its material's mask cuts away has the alpha −1.
+    They come from the scene's own vertices, materials and lights. Through is 0 for an opaque
+    fragment, 1 − alpha for a blended one, and −1 for one that a mask cuts away.
     """
     x, y, _, triangle = _checked_fragments(job, fragments)
     return job._stages.fragment(x, y, job.object_id[triangle], job.triangle_id[triangle])
@@ -123,7 +126,7 @@ def fragment(job: Job, fragments: Fragments) -> Array:
 def blend(job: Job, fragments: Fragments, colors: Any) -> Array:
     """(H,W,4) uint8: each pixel's fragments, nearest first, over the background."""
     x, y, depth, triangle = _checked_fragments(job, fragments)
-    colors = _checked(colors, "colors", (len(x), 4), np.float32)
+    colors = _checked(colors, "colors", (len(x), 2, 3), np.float32)
     # Ranks stand in for depths: two that differed in a key may be equal as float32 distances.
     rank = np.argsort(np.argsort(depth, kind="stable"))
     return job._stages.blend(x, y, rank, triangle, colors)

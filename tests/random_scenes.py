@@ -3,6 +3,7 @@
 import numpy as np
 
 import gpupipe as gp
+from gpupipe.scene.texture import FILTERS
 from tests.support import soup
 
 
@@ -47,31 +48,82 @@ def random_mesh(rng):
     mesh = rng.choice([loose_triangles, slivers, lattice, bumpy_ball, bumpy_ball, spoiled_grid])(
         rng
     )
+    count, attributes = mesh.vertex_count, {}
+    for name in ("uvs", "uvs2"):
+        attributes[name] = rng.normal(0, rng.choice([0.1, 2]), (count, 2))
+    if rng.random() < 0.3:
+        attributes["normals"] = rng.normal(size=(count, 3))
+    if rng.random() < 0.3:
+        attributes["colors"] = rng.random((count, 4))
+    if rng.random() < 0.3:
+        attributes["tangents"] = np.c_[
+            rng.normal(size=(count, 3)), np.full(count, rng.choice([-1, 1]))
+        ]
+    return gp.Mesh(mesh.positions, mesh.triangles, **attributes)
+
+
+def random_sprites(rng):
+    count = rng.integers(2, 150)
+    positions = rng.normal(0, rng.choice([1, 1, 300]), (count, 3))
+    positions[0, 0] = rng.choice([0, np.nan])
+    attributes = {
+        "colors": rng.random((count, 4)),
+        "normals": rng.normal(size=(count, 3)) if rng.random() < 0.3 else None,
+    }
+    if rng.random() < 0.5:
+        return gp.Points(positions, rng.choice([0.4, 1, 2.5, 9]), **attributes)
+    segments = rng.integers(count, size=(rng.integers(1, 150), 2))
+    return gp.Lines(
+        positions, segments, rng.choice([0.5, 1, 4]), lift=rng.choice([0, 3]), **attributes
+    )
+
+
+def random_pose(rng, mesh):
     count = mesh.vertex_count
-    mesh.uvs = rng.normal(0, rng.choice([0.1, 2]), (count, 2))
-    if rng.random() < 0.3:
-        mesh.normals = rng.normal(size=(count, 3))
-    if rng.random() < 0.3:
-        mesh.colors = rng.random((count, 4))
-    return mesh
+    offsets = rng.normal(0, 0.05, (2, 2, count, 3))
+    posed = gp.PosedMesh(
+        mesh, rng.integers(3, size=(count, 2)), rng.dirichlet((1, 1), count), *offsets
+    )
+    posed.pose(gp.transform(rng.normal(0, 0.1, (3, 3)), rng.normal(0, 5, (3, 3))), rng.random(2))
+    return posed
 
 
 def random_texture(rng):
     image = rng.integers(0, 256, (*rng.integers(1, 40, 2), 4), np.uint8)
     wraps = tuple(map(str, rng.choice(["repeat", "clamp", "mirror"], 2)))
-    return gp.Texture(image, wraps, str(rng.choice(["nearest", "bilinear", "trilinear"])))
+    moved = rng.normal(size=(2, 3)) if rng.random() < 0.3 else None
+    return gp.Texture(
+        image, wraps, str(rng.choice(FILTERS)), transform=moved, uv_set=rng.integers(2)
+    )
 
 
 def random_material(rng, plain):
     options = {"double_sided": rng.random() < 0.5, "alpha_mode": "opaque"}
-    kind = rng.choice([gp.Unlit, gp.Lambert, gp.BlinnPhong])
-    if not plain:
-        options["alpha_mode"] = str(rng.choice(["opaque", "opaque", "mask", "blend"]))
-        options["texture"] = random_texture(rng) if rng.random() < 0.5 else None
-        if kind is not gp.Unlit:
-            options["shading"] = str(rng.choice(["flat", "gouraud", "phong"]))
+    kind = rng.choice([gp.Unlit, gp.Lambert, gp.BlinnPhong, *[gp.PBR] * 2 * (not plain)])
     if kind is gp.BlinnPhong:
         options["shininess"] = 2 ** rng.uniform(0, 9)
+    if plain:
+        return kind(tuple(rng.uniform(0.3, 1, 4)), **options)
+    options["alpha_mode"] = str(
+        rng.choice(["opaque", "opaque", "mask", "dither", "blend", "blend"])
+    )
+    if options["alpha_mode"] == "blend":
+        options["blend"] = str(rng.choice(["over", "add", "multiply"]))
+    if rng.random() < 0.2:
+        options |= {"wireframe": tuple(rng.random(4)), "wire_width": rng.uniform(0.5, 3)}
+    slots = ["texture"] * 2
+    if kind is not gp.Unlit:
+        options["shading"] = str(rng.choice(["flat", "gouraud", "phong", "phong"]))
+        options["emissive"] = tuple(rng.random(3) / 3)
+        slots += ["emissive_texture", "normal_texture", "bump_texture", "occlusion_texture"]
+    if kind is gp.PBR:
+        options |= {
+            "metallic": rng.random(),
+            "roughness": rng.random(),
+            "transmission": rng.choice([0, 0, 0.8]),
+        }
+        slots += ["metallic_roughness_texture"]
+    options |= {slot: random_texture(rng) for slot in slots if rng.random() < 0.3}
     return kind(tuple(rng.uniform(0.3, 1, 4)), **options)
 
 
@@ -99,7 +151,7 @@ def random_size(rng):
     )
 
 
-def random_scene(rng, plain=False):
+def random_scene(rng, plain=False, sprites=True):
     """Plain scenes are opaque and untextured; the others use every feature of the kernels."""
     scene = gp.Scene()
     for _ in range(rng.integers(1, 5)):
@@ -107,10 +159,22 @@ def random_scene(rng, plain=False):
         mesh = random_mesh(rng)
         if plain:
             mesh.colors = None
+        elif rng.random() < 0.2:
+            mesh = random_pose(rng, mesh)
         parent.add(mesh, random_material(rng, plain), random_transforms(rng, rng.integers(1, 4)))
     if not plain:  # Always present, so that all these scenes share one set of compiled kernels.
         glass = gp.Lambert((1, 1, 1, 0.5), texture=random_texture(rng), shading="flat")
-        scene.add(gp.shapes.box(), glass, random_transforms(rng, 1))
+        scene.add(random_mesh(np.random.default_rng(0)), glass, random_transforms(rng, 1))
+        if sprites and rng.random() < 0.5:
+            paint = gp.Lambert(alpha_mode=str(rng.choice(["opaque", "mask", "blend"])))
+            scene.add(random_sprites(rng), paint, random_transforms(rng, 2))
+        if rng.random() < 0.3:
+            scene.add(
+                gp.SpotLight(rng.normal(0, 2, 3), rng.normal(size=3), 20, 70, range=9, intensity=9)
+            )
+            scene.add(
+                gp.EnvironmentLight(intensity=0.5), transform=gp.transform(rotate=(0, 70, 20))
+            )
     if rng.random() < 0.6:
         scene.add(gp.PointLight(rng.normal(0, 3, 3), intensity=10))
         scene.add(gp.DirectionalLight(rng.normal(size=3), color="gold"))

@@ -15,7 +15,7 @@ def chain(job):
 @pytest.mark.parametrize("seed", range(4))
 def test_chained_stages_give_the_renderers_picture(backend, seed):
     rng = np.random.default_rng(seed)
-    scene, camera = random_scene(rng, plain=seed % 2), random_camera(rng)
+    scene, camera = random_scene(rng, plain=seed % 2, sprites=False), random_camera(rng)
     job = gp.stages.Job(scene, camera, (53, 37), backend, background="#123")
     fragments, image = chain(job)
     frame = draw(backend, scene, camera, (53, 37), background="#123")
@@ -33,7 +33,7 @@ def test_each_stage_uses_the_arrays_that_it_is_given(backend):
     assert (clip[0] / (512, 512, 1)).tolist() == pytest.approx([3, 3, 2])
     fragments = gp.stages.raster(job, clip, sides)
     assert (fragments.x.tolist(), fragments.y.tolist()) == ([3, 4, 3, 4], [3, 3, 4, 4])
-    image = gp.stages.blend(job, fragments, gp.stages.fragment(job, fragments)[:, [1, 0, 2, 3]])
+    image = gp.stages.blend(job, fragments, gp.stages.fragment(job, fragments)[..., [1, 0, 2]])
     assert image[3, 3].tolist() == [0, 255, 0, 255]
 
 

@@ -76,14 +76,16 @@ def assign(array: Array, fields: dict[str, Any]) -> Array:
     return array
 
 
-def packer(name: str) -> struct.Struct:
-    """Packs a struct from all its numbers in order, far faster than NumPy can."""
+def packer(name: str, up_to: str) -> struct.Struct:
+    """Packs a struct's numbers before the field `up_to`, in order, far faster than NumPy can."""
     code, end = "=", 0
-    for field, offset, *_ in (dtype(name).fields or {}).values():
+    for key, (field, offset, *_) in (dtype(name).fields or {}).items():
+        if key == up_to:
+            break
         letter = "Q" if field.base == np.uint64 else field.base.char
         code += f"{offset - end}x{field.itemsize // field.base.itemsize}{letter}"
         end = offset + field.itemsize
-    return struct.Struct(f"{code}{dtype(name).itemsize - end}x")
+    return struct.Struct(code)
 
 
 def assertions() -> str:

@@ -22,9 +22,10 @@ class Module:
     file: str
     features: tuple[str, ...] = ()
     root: Path = KERNELS
+    prelude: str = ""  # Users' shaders.
 
     def __str__(self) -> str:
-        return " ".join([self.file, *self.features])
+        return " ".join([self.file, *self.features, *["with shaders"] * bool(self.prelude)])
 
     @property
     def kernels(self) -> dict[str, list[str]]:
@@ -35,11 +36,11 @@ class Module:
     def text(self) -> str:
         """The translation unit: the features, and then the file."""
         lines = [f"#define {feature} 1" for feature in self.features]
-        return "\n".join([*lines, f'#include "{self.file}"', ""])
+        return "\n".join([*lines, self.prelude, f'#include "{self.file}"', ""])
 
     def sources(self) -> list[str]:
         """The text of every file that goes into it."""
-        names = [self.file]
+        names = [self.file, *["shaders/open.cuh", "shaders/close.cuh"] * bool(self.prelude)]
         for name in names:
             included = _INCLUDE.findall(read(self.root / name))
             names.extend(new for new in included if new not in names)
@@ -66,7 +67,7 @@ def all_modules() -> list[Module]:
     modules = []
     for path in sorted(KERNELS.glob("*/*.cu")):
         plain = Module(path.relative_to(KERNELS).as_posix())
-        code = "".join(text for text in plain.sources() if "#ifndef" not in text)
+        code = "".join(text for text in plain.sources() if "Python sets these" not in text)
         used = tuple(name for name in features if re.search(rf"\b{name}\b", code))
         modules += [plain, Module(plain.file, used)] if used else [plain]
     return modules

@@ -19,8 +19,8 @@ class KernelStages:
 
     def __init__(self, engine: KernelEngine, view: View) -> None:
         self._engine, self._device, self._view = engine, engine.device, view
-        self._workspace = engine.workspace
-        self._workspace.need("first_layer", 4 * self._workspace.pixels, fill=0xFF)
+        self._workspace = engine.painter.workspace
+        self._workspace.need("first_link", 4 * self._workspace.pixels, fill=0xFF)
         self._pitch = self._workspace.fields["pitch"]
         self._run(lambda plan: vertex.place_instances(plan, len(engine.tables.first_ids)))
 
@@ -51,14 +51,14 @@ class KernelStages:
         """Each pixel's opaque key, and the pixel and key of each layer."""
         device, (width, height) = self._device, self._engine.settings.size
         mesh = device.upload(clip), device.upload(triangles)
-        passes = {"PASS_ALL": device.upload(sides * ~is_layered)}
+        passes = {False: device.upload(sides * ~is_layered)}
         if is_layered.any():
-            passes["PASS_LAYERS"] = device.upload(sides * is_layered)
+            passes[True] = device.upload(sides * is_layered)
 
         def draw(plan: Plan) -> None:
-            for kind, allowed in passes.items():
+            for layers, allowed in passes.items():
                 stride = 3 * CONSTANTS["CLUSTER_TRIANGLES"]
-                with plan.raster_pass(**{"pass": CONSTANTS[kind]}, vertex_stride=stride):
+                with plan.raster_pass(draws_layers=layers, vertex_stride=stride):
                     raster.arrays(plan, *mesh, allowed, len(triangles))
                     raster.queued_triangles(plan, "raster")
 
@@ -66,15 +66,16 @@ class KernelStages:
         fields = self._workspace.fields
         keys = device.read(fields["keys"], np.uint64, height * self._pitch).reshape(height, -1)
         layers = device.read(fields["layers"], layouts.dtype("Layer"), count)
-        y, x = np.divmod(layers["pixel"].astype(np.int64), self._pitch)
-        key = layers["depth_bits"].astype(np.uint64) << CONSTANTS["ID_BITS"] | layers["id"]
-        return keys[:, :width].ravel(), y * width + x, key
+        depth_bits = device.read(fields["links"], layouts.dtype("Link"), count)["depth_bits"]
+        key = depth_bits.astype(np.uint64) << CONSTANTS["ID_BITS"] | layers["id"]
+        pixel, is_used = layers["y"].astype(np.int64) * width + layers["x"], ~layers["id"] != 0
+        return keys[:, :width].ravel(), pixel[is_used], key[is_used]
 
     def fragment(self, x: Array, y: Array, instance: Array, row: Array) -> Array:
         """The colours of these triangles at these pixels."""
         ids = self._engine.tables.first_ids[instance] + row
-        layers = layouts.records("Layer", len(ids), id=ids, pixel=y * self._pitch + x)
-        colors = self._device.allocate(16 * len(ids))
+        layers = layouts.records("Layer", len(ids), id=ids, x=x, y=y)
+        colors = self._device.allocate(24 * len(ids))
         given = self._as_layers(layers, colors)
 
         def shade(plan: Plan) -> None:
@@ -82,19 +83,20 @@ class KernelStages:
             fragment.shade_layers(plan, "fragment")
 
         self._run(shade)
-        return self._device.read(colors, np.float32, 4 * len(ids)).reshape(-1, 4)
+        return self._device.read(colors, np.float32, 6 * len(ids)).reshape(-1, 2, 3)
 
     def blend(self, x: Array, y: Array, depth_bits: Array, ids: Array, colors: Array) -> Array:
         """The finished image."""
-        layers = layouts.records(
-            "Layer", len(ids), id=ids, depth_bits=depth_bits, pixel=y * self._pitch + x
-        )
+        layers = layouts.records("Layer", len(ids), id=ids, x=x, y=y)
         given = self._as_layers(layers, self._device.upload(colors))
-        given["surface"] = self._device.allocate(16 * self._workspace.pixels, fill=0)
+        given["links"] = self._device.upload(
+            layouts.records("Link", len(ids), depth_bits=depth_bits)
+        )
+        given["has_cutouts"] = True
 
         def composite(plan: Plan) -> None:
             plan.fields |= given
-            plan.features = frozenset(["LAYERS"])
+            plan.features = plan.features | {"LAYERS"}
             blend.link_layers(plan)
             blend.sort_layers(plan, "blend")
             blend.blend_pixels(plan)
@@ -111,14 +113,14 @@ class KernelStages:
 
     def _run(self, add_launches: Callable[[Plan], None]) -> tuple[int, Array]:
         """Run a plan on an empty image. Gives the number of layers that it made, and the image."""
-        engine = self._engine
-        arrays, addresses = engine.new_outputs()
+        painter = self._engine.painter
+        arrays, addresses = painter.new_outputs()
         while True:
-            add_launches(plan := engine.new_plan())
-            for name in ("keys", "first_layer"):
+            add_launches(plan := painter.new_plan())
+            for name in ("keys", "first_link"):
                 self._device.fill(self._workspace.fields[name], 0xFF)
-            recording = engine.record(plan)
-            if report := engine.replay(recording, self._view, addresses):
+            recording = painter.record(plan)
+            if report := painter.replay(recording, self._view, addresses):
                 return int(recording.tally.counts(report)["layers"][0]), self._device.to_host(
                     arrays["color"]
                 )

@@ -2,30 +2,44 @@
 
 from gpupipe.devices.base import Work
 from gpupipe.devices.sources import Module
-from gpupipe.pipeline.fragment import SHADING_FEATURES, by_pixel
+from gpupipe.pipeline.fragment import by_pixel
 from gpupipe.pipeline.plan import Plan
+
+_FEATURES = ("LAYERS", "MANY_IDS", "MULTISAMPLE")
 
 
 def link_layers(plan: Plan) -> None:
     """Chain a plain list of layers by pixel, as the rasterizer would have."""
-    plan.add("blend", _module(plan), "link_layers", Work(plan.fields["layers_capacity"], "thread"))
+    plan.add(
+        "blend",
+        Module("blend/sort.cu"),
+        "link_layers",
+        Work(plan.fields["layers_capacity"], "thread"),
+    )
 
 
 def sort_layers(plan: Plan, stage: str) -> None:
-    """Order each pixel's layers, nearest first."""
-    plan.add(stage, _module(plan), "sort_layers", by_pixel(plan))
+    """Order each sample's layers, nearest first."""
+    plan.add(
+        stage,
+        plan.module("blend/sort.cu", "MANY_IDS", "MULTISAMPLE"),
+        "sort_layers",
+        by_pixel(plan),
+    )
 
 
 def blend_pixels(plan: Plan) -> None:
     """Finish the pixels that the Fragment stage has shaded."""
-    plan.add("blend", _module(plan), "blend_pixels", by_pixel(plan))
+    plan.add(
+        "blend", plan.module("blend/blend.cu", *_FEATURES, "RICH"), "blend_pixels", by_pixel(plan)
+    )
 
 
 def shade_and_blend(plan: Plan) -> None:
     """Fragment and Blend, fused."""
-    module = plan.module("blend/fused.cu", *SHADING_FEATURES)
-    plan.add("fragment+blend", module, "fragment_blend", by_pixel(plan))
-
-
-def _module(plan: Plan) -> Module:
-    return plan.module("blend/blend.cu", "LAYERS", "MANY_IDS")
+    plan.add(
+        "fragment+blend",
+        plan.shading_module("blend/fused.cu", *_FEATURES),
+        "fragment_blend",
+        by_pixel(plan),
+    )

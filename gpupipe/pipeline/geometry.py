@@ -9,7 +9,9 @@ import numpy as np
 
 from gpupipe.devices import layouts
 from gpupipe.devices.base import Device
+from gpupipe.pipeline.deform import Deformer, is_deformed
 from gpupipe.pipeline.prepare import Batch, Kind
+from gpupipe.pipeline.shaders import UniformStore
 from gpupipe.scene.arrays import Array, on_gpu
 from gpupipe.scene.draws import DrawList, Edits
 from gpupipe.scene.mesh import Mesh
@@ -25,10 +27,10 @@ class _Entry(NamedTuple):
 class GeometryStore:
     """`table` has a Mesh struct for each mesh of the draw list that `update` last saw."""
 
-    def __init__(self, device: Device, batch_triangles: int) -> None:
+    def __init__(self, device: Device, uniforms: UniformStore, batch_triangles: int) -> None:
         self.table = layouts.records("Mesh", 0)
         self.batches: set[Batch] = set()  # Those that the table points into.
-        self._device, self._batch_triangles = device, batch_triangles
+        self._device, self._uniforms, self._batch_triangles = device, uniforms, batch_triangles
         self._entries: weakref.WeakKeyDictionary[Mesh, _Entry] = weakref.WeakKeyDictionary()
 
     def update(self, draws: DrawList, edits: Edits | None) -> Array:
@@ -71,9 +73,28 @@ class GeometryStore:
             if old and same_paint and old.batch.moves and old.batch.kind == kind:
                 old.batch.reshape([mesh])
                 jobs.append((old.batch, [number]))
+            elif is_deformed(mesh):
+                jobs.append(
+                    (
+                        Batch(self._device, [mesh], True, Deformer(self._device, self._uniforms)),
+                        [number],
+                    )
+                )
             elif old and same_paint and old.shape_version != mesh.shape_version:
                 jobs.append((Batch(self._device, [mesh], moves=True), [number]))  # It will again.
-            elif any(map(on_gpu, (mesh.positions, mesh.triangles, mesh.normals, mesh.uvs))):
+            elif any(
+                map(
+                    on_gpu,
+                    (
+                        mesh.positions,
+                        mesh.triangles,
+                        mesh.normals,
+                        mesh.uvs,
+                        mesh.uvs2,
+                        mesh.tangents,
+                    ),
+                )
+            ):
                 jobs.append((Batch(self._device, [mesh]), [number]))
             else:
                 waiting[kind].append(number)

@@ -1,59 +1,80 @@
-"""Materials and textures on the device."""
+"""Materials on the device."""
 
-import weakref
 from collections.abc import Sequence
 
-import numpy as np
-
 from gpupipe.devices import layouts
-from gpupipe.devices.base import Buffer, Device
 from gpupipe.devices.layouts import CONSTANTS
-from gpupipe.scene.arrays import Array, starts
-from gpupipe.scene.materials import BlinnPhong, Lambert, Material
-from gpupipe.scene.texture import Texture
+from gpupipe.pipeline import shaders
+from gpupipe.pipeline.shaders import UniformStore
+from gpupipe.pipeline.textures import TextureStore
+from gpupipe.scene.arrays import Array
+from gpupipe.scene.materials import PBR, TEXTURE_SLOTS, BlinnPhong, Lit, Material
+
+# Each field of the Material struct that is simply an attribute, if the material has it.
+_ATTRIBUTES = {
+    "color": "linear_color",
+    "specular": "linear_specular",
+    "emissive": "linear_emissive",
+    "wireframe": "linear_wireframe",
+    **{
+        name: name
+        for name in (
+            *("shininess", "metallic", "roughness", "transmission", "wire_width", "alpha_cutoff"),
+            *("normal_scale", "bump_height", "occlusion_strength"),
+            *("double_sided", "is_layered", "blocks_light"),
+        )
+    },
+}
 
 
-class MaterialStore:
-    """Builds tables of Material structs. Each texture is uploaded once, and freed with it."""
+def material_table(
+    materials: Sequence[Material], textures: TextureStore, uniforms: UniformStore
+) -> tuple[Array, str]:
+    """A Material struct for each, and the text that defines their fragment shaders, if any."""
+    table = layouts.records("Material", len(materials))
+    for field, attribute in _ATTRIBUTES.items():
+        column = table[field]
+        for row, material in enumerate(materials):
+            column[row] = getattr(material, attribute, 0)
+    programs: dict[str, int] = {}
+    text = ""
+    for record, material in zip(table, materials, strict=True):
+        model = _model(material)
+        record["alpha_mode"] = CONSTANTS[f"ALPHA_{material.effective_alpha_mode.upper()}"]
+        record["blend"], record["is_pbr"] = (
+            CONSTANTS[f"BLEND_{material.blend.upper()}"],
+            model == "PBR",
+        )
+        if isinstance(material, Lit):
+            record["shading"] = CONSTANTS[material.shading.upper()]
+            record["program"] = CONSTANTS[f"PROGRAM_{model.upper()}"]
+        for index, (slot, holds_color) in enumerate(TEXTURE_SLOTS.items()):
+            if texture := getattr(material, slot, None):
+                record["textures"][index] = textures.address(texture, holds_color)
+        if material.shader and material.shader.shades:
+            if (key := shaders.definition(material.shader, model, "")) not in programs:
+                text += shaders.definition(material.shader, model, f"Shader{len(programs)}")
+                programs[key] = len(programs)
+            record["program"] = CONSTANTS["FIRST_USER_PROGRAM"] + programs[key]
+            record["uniforms"] = uniforms.buffer(material.shader).address
+    calls = " ".join(f"X({number}, Shader{number})" for number in programs.values())
+    return table, text and f"{text}#define USER_SHADERS(X) {calls}\n"
 
-    def __init__(self, device: Device) -> None:
-        self._device = device
-        self._textures: weakref.WeakKeyDictionary[Texture, tuple[Buffer, Buffer]]
-        self._textures = weakref.WeakKeyDictionary()
 
-    def table(self, materials: Sequence[Material]) -> Array:
-        """A Material struct for each."""
-        table = layouts.records("Material", len(materials))
-        for row, material in zip(table, materials, strict=True):
-            row["color"] = material.linear_color
-            row["alpha_mode"] = CONSTANTS[f"ALPHA_{material.effective_alpha_mode.upper()}"]
-            row["alpha_cutoff"], row["double_sided"] = material.alpha_cutoff, material.double_sided
-            if material.texture is not None:
-                row["texture"] = self._texture(material.texture).address
-            if isinstance(material, Lambert):
-                row["shading"] = CONSTANTS[material.shading.upper()]
-            if isinstance(material, BlinnPhong) and material.linear_specular.any():
-                row["shininess"] = material.shininess
-                row["specular"] = material.linear_specular * (material.shininess + 8) / 8
-        return table
+def is_rich(material: Material) -> bool:
+    """Whether it needs the RICH feature of the kernels."""
+    if material.wireframe is not None or (material.shader and material.shader.shades):
+        return True
+    return isinstance(material, Lit) and (
+        isinstance(material, PBR)
+        or material.shading != "phong"
+        or bool(material.linear_emissive.any())
+        or any(slot != "texture" for slot in material.textures)
+    )
 
-    def _texture(self, texture: Texture) -> Buffer:
-        if texture not in self._textures:
-            first = starts([level.size // 4 for level in texture.levels]).tolist()
-            texels = self._device.allocate(8 * first[-1])
-            for level, start in zip(texture.levels, first, strict=False):
-                self._device.write(texels, level, 8 * start)
-            height, width, _ = texture.levels[0].shape
-            record = layouts.records(
-                "Texture",
-                texels=texels,
-                level_start=np.resize(first[:-1], 15),
-                level_count=len(texture.levels),
-                width=width,
-                height=height,
-                wrap_u=CONSTANTS[f"WRAP_{texture.wrap[0].upper()}"],
-                wrap_v=CONSTANTS[f"WRAP_{texture.wrap[1].upper()}"],
-                filter=CONSTANTS[f"FILTER_{texture.filter.upper()}"],
-            )
-            self._textures[texture] = self._device.upload(record), texels
-        return self._textures[texture][0]
+
+def _model(material: Material) -> str:
+    """The struct in kernels/shaders/interface.cuh that shades it."""
+    if isinstance(material, PBR | BlinnPhong):
+        return "PBR" if isinstance(material, PBR) else "BlinnPhong"
+    return "Lambert" if isinstance(material, Lit) else "Unlit"

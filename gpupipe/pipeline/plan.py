@@ -33,12 +33,19 @@ class Plan:
 
     fields: dict[str, Any]
     features: frozenset[str]
+    shader_text: str
     _steps: list[_Step] = field(default_factory=list)
     _passes: int = 0
 
     def module(self, file: str, *features: str) -> Module:
         """A source file, with those of `features` that the scene uses."""
         return Module(file, tuple(name for name in features if name in self.features))
+
+    def shading_module(self, file: str, *features: str) -> Module:
+        """The same, for a file that runs materials and users' shaders."""
+        return Module(
+            file, self.module(file, *features, "PAINTED", "RICH").features, prelude=self.shader_text
+        )
 
     @contextmanager
     def raster_pass(self, **fields: Any) -> Iterator[None]:

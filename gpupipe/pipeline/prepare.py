@@ -9,13 +9,25 @@ from gpupipe.devices import layouts
 from gpupipe.devices.base import Buffer, Device, Launch, Work
 from gpupipe.devices.layouts import CONSTANTS
 from gpupipe.devices.sources import Module
+from gpupipe.pipeline.deform import Deformer, has_own_normals
 from gpupipe.scene.arrays import Array, frozen, starts
 from gpupipe.scene.mesh import Mesh
+from gpupipe.scene.posed import PosedMesh
+from gpupipe.scene.shader import ShadedMesh
 
 CLUSTER, FIT = Module("prepare/cluster.cu"), Module("prepare/fit.cu")
 _GROUP_CLUSTERS = CONSTANTS["GROUP_CLUSTERS"]
 # The bytes that each array takes for one cluster vertex.
-_VERTEX_BYTES = {"positions": 12, "normals": 12, "uvs": 8, "colors": 16}
+_VERTEX_BYTES = {
+    "positions": 12,
+    "normals": 12,
+    "uvs": 8,
+    "uvs2": 8,
+    "colors": 16,
+    "tangents": 16,
+    "varyings": 16,
+}
+_PAINT = ("uvs", "uvs2", "colors", "tangents")
 _SHAPE = ("positions", "corners", "triangle_of_slot", "slot_of_triangle", "clusters", "groups")
 
 
@@ -24,14 +36,23 @@ class Kind(NamedTuple):
 
     has_doubles: bool
     has_normals: bool
-    has_uvs: bool
-    has_colors: bool
+    is_surface: bool
+    paint: tuple[str, ...]  # The other attributes that they have.
 
     @staticmethod
     def of(mesh: Mesh) -> "Kind":
         """The mesh's kind."""
-        given = (array is not None for array in (mesh.normals, mesh.uvs, mesh.colors))
-        return Kind(mesh.positions.dtype.itemsize == 8, *given)
+        paint = tuple(name for name in _PAINT if getattr(mesh, name) is not None)
+        if isinstance(mesh, PosedMesh | ShadedMesh):
+            return Kind(False, has_own_normals(mesh), mesh.is_surface, paint)
+        return Kind(
+            mesh.positions.dtype.itemsize == 8, mesh.normals is not None, mesh.is_surface, paint
+        )
+
+    @property
+    def derives_normals(self) -> bool:
+        """Whether normals must come from the triangles."""
+        return self.is_surface and not self.has_normals
 
 
 class Batch:
@@ -41,11 +62,20 @@ class Batch:
     memory, so that after `reshape` the same two calls only refit the clusters that it has.
     """
 
-    def __init__(self, device: Device, meshes: Sequence[Mesh], moves: bool = False) -> None:
+    def __init__(
+        self,
+        device: Device,
+        meshes: Sequence[Mesh],
+        moves: bool = False,
+        deformer: Deformer | None = None,
+    ) -> None:
         self.kind, self.moves = Kind.of(meshes[0]), moves
         self.largest_cluster = 0  # In vertices.
         self.records = layouts.records("Mesh", len(meshes))  # Valid after `place`.
-        self._device = device
+        self._device, self._deformer = device, deformer
+        self._varyings = (
+            len(meshes[0].shader.varying_types) if isinstance(meshes[0], ShadedMesh) else 0
+        )
         self._buffers: dict[str, Buffer] = {}
 
         sizes = np.array([mesh.triangle_count for mesh in meshes])
@@ -67,14 +97,23 @@ class Batch:
             "Batch",
             group_count=self._groups,
             has_doubles=self.kind.has_doubles,
-            fit_cones=not moves,
+            has_surfaces=self.kind.is_surface,
+            fit_cones=self.kind.is_surface and not moves,
+            source_vertex_count=self._vertices,
+            varying_count=self._varyings,
         )
         self._hold(
             meshes=device.upload(self._sources),
             mesh_of_group=device.upload(np.repeat(np.arange(len(meshes), dtype=np.uint32), groups)),
             bounds=device.allocate(48 * len(meshes)),
         )
-        self._upload(meshes, triangles=np.int32, uvs=np.float32, colors=np.float32)
+        corner_count, half_width, lift = zip(*(mesh.sprite for mesh in meshes), strict=True)
+        sprite = {"corner_count": corner_count, "half_width": half_width, "lift": lift}
+        layouts.assign(
+            self.records["geometry"],
+            sprite | {"takes_light": self.kind.is_surface or self.kind.has_normals},
+        )
+        self._upload(meshes, triangles=np.int32, **dict.fromkeys(self.kind.paint, np.float32))
         self.reshape(meshes)
 
     @property
@@ -90,6 +129,9 @@ class Batch:
 
     def reshape(self, meshes: Sequence[Mesh]) -> None:
         """Take the meshes' positions and normals as they are now."""
+        if self._deformer:
+            self._hold(**{f"source_{n}": one for n, one in self._deformer.run(meshes[0]).items()})
+            return
         precision = np.float64 if self.kind.has_doubles else np.float32
         self._upload(meshes, positions=precision, normals=np.float32)
 
@@ -140,7 +182,7 @@ class Batch:
             self._launch(FIT, "fit_clusters", by_cluster),
             self._launch(FIT, "fit_groups", Work(self._groups, "warp")),
         ]
-        if not self.kind.has_normals:
+        if self.kind.derives_normals:
             self._device.fill(self._buffers["normal_sums"], 0)
             sums = 24 * 3 * CONSTANTS["CLUSTER_TRIANGLES"]
             launches += [
@@ -170,17 +212,16 @@ class Batch:
         self._buffers.pop("sort_keys", None)
         vertices, largest = device.read(self._buffers["totals"], np.int64, 2).tolist()
 
-        present = [
-            "positions",
-            "normals",
-            *["uvs"] * self.kind.has_uvs,
-            *["colors"] * self.kind.has_colors,
-        ]
         vertices += 16  # A CPU reads whole vectors of them.
-        self._allocate(
-            source_vertex=4 * vertices, **{n: _VERTEX_BYTES[n] * vertices for n in present}
-        )
-        if not self.kind.has_normals:
+        counts = dict.fromkeys(["positions", *self.kind.paint], 1)
+        counts |= {
+            "normals": self.kind.is_surface or self.kind.has_normals,
+            "varyings": self._varyings,
+        }
+        present = {name: _VERTEX_BYTES[name] * n * vertices for name, n in counts.items() if n}
+        self._allocate(source_vertex=4 * vertices, **present)
+        self._argument["vertex_count"] = vertices
+        if self.kind.derives_normals:
             self._allocate(normal_sums=24 * self._vertices)
         device.run([self._launch(CLUSTER, "link_vertices", by_group)])
         self.largest_cluster = ~largest
@@ -192,7 +233,10 @@ class Batch:
         layouts.assign(
             self.records["geometry"],
             {
+                "normals": self._buffers["positions"],  # With none, anything that can be read.
                 **{name: self._buffers[name] for name in present},
+                "varying_count": self._varyings,
+                "varying_stride": vertices,
                 **{name: part(name, "first_triangle", 4) for name in by_slot},
                 "clusters": part("clusters", "first_cluster", layouts.dtype("Cluster").itemsize),
                 "groups": part("groups", "first_group", layouts.dtype("Box").itemsize),

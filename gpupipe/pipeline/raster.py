@@ -35,14 +35,25 @@ def queued_triangles(plan: Plan, stage: str) -> None:
     plan.add(stage, module, "raster_large", Work(tiles, "block"))
 
 
-def retire_ids(plan: Plan, stage: str) -> None:
+def sprites(plan: Plan, stage: str) -> None:
+    """Draw this pass's points, and the small halves of its lines."""
+    work = Work(plan.fields["clusters_capacity"], "warp")
+    plan.add(stage, _module(plan, "raster/sprites.cu"), "raster_sprites", work)
+
+
+def retire_ids(plan: Plan, stage: str, id_base: int) -> None:
     """Free the keys' id bits for the next range of instances."""
-    work = Work(plan.fields["pitch"] * plan.fields["height"], "thread")
-    plan.add(stage, Module("raster/tiers.cu"), "retire_ids", work)
+    module, work = (
+        plan.module("raster/tiers.cu", "MULTISAMPLE"),
+        Work(plan.fields["plane_size"], "thread"),
+    )
+    plan.add(stage, module, "retire_ids", work, fields={"id_base": id_base})
 
 
 def _module(plan: Plan, file: str) -> Module:
-    return Module(file, ("LAYERS",) if plan.fields["pass"] == CONSTANTS["PASS_LAYERS"] else ())
+    return Module(
+        file, ("LAYERS",) * plan.fields["draws_layers"] + plan.module(file, "MULTISAMPLE").features
+    )
 
 
 def _workbench_bytes(plan: Plan) -> int:

@@ -34,7 +34,7 @@ class Facts(NamedTuple):
             tables.draws.triangle_count,
             sum(batch.shape_bytes for batch in batches),
             device.allocated_bytes,
-            16 * math.prod(settings.size) + outputs,
+            16 * math.prod(settings.size) * len(settings.offsets) + outputs,
             sum(batch.raster_bytes for batch in batches)
             / max(sum(b.triangle_count for b in batches), 1),
         )
@@ -56,7 +56,7 @@ def make_report(tally: Tally, words: bytes, facts: Facts) -> Report:
         "clipped_triangles": counts["unclipped"],
         "medium_triangles": counts["medium"],
         "large_triangles": counts["large"],
-        "blended_fragments": counts["layers"],
+        "blended_fragments": counts["layers"] - counts["unused_layers"],
         "covered_pixels": counts["covered_pixels"],
         "geometry_bytes": facts.geometry_bytes,
         "device_bytes": facts.device_bytes,

@@ -8,11 +8,15 @@ from gpupipe.devices import layouts
 from gpupipe.devices.base import Device
 from gpupipe.devices.layouts import CONSTANTS
 from gpupipe.pipeline.geometry import GeometryStore
-from gpupipe.pipeline.materials import MaterialStore
+from gpupipe.pipeline.lights import LightStore
+from gpupipe.pipeline.materials import is_rich, material_table
+from gpupipe.pipeline.shaders import UniformStore
+from gpupipe.pipeline.textures import TextureStore
 from gpupipe.pipeline.tuning import Tuning
 from gpupipe.scene.arrays import Array, starts
-from gpupipe.scene.draws import DrawList, coalesce
+from gpupipe.scene.draws import DrawList, Edits, coalesce
 from gpupipe.scene.graph import Scene
+from gpupipe.scene.materials import PBR
 
 
 class IdRange(NamedTuple):
@@ -24,30 +28,40 @@ class IdRange(NamedTuple):
 
 
 class SceneTables:
-    """`fields` and `features` are what the scene puts into launches, which freeze them."""
+    """`fields` go into launches, which freeze them. A new `generation` outdates all launches."""
 
     draws: DrawList
 
     def __init__(self, device: Device, tuning: Tuning) -> None:
-        self.geometry = GeometryStore(device, tuning.batch_triangles)
+        self._device, self._tuning = device, tuning
+        self._textures = TextureStore(device)
+        self._uniforms = UniformStore(device, self._textures)
+        self.geometry = GeometryStore(device, self._uniforms, tuning.batch_triangles)
+        self.lights = LightStore(device)
+        self.generation = 0
         self.fields: dict[str, Any] = {}
         self.features: frozenset[str] = frozenset()
+        self.shader_text = ""
+        # Which kinds of instance there are, as (is layered, is points or lines).
+        self.kinds: set[tuple[bool, bool]] = set()
+        self.shadow_kinds: set[tuple[bool, bool]] = set()
         self.ranges: list[IdRange] = []
         self.first_ids = np.zeros(0, np.int64)
         self.group_count = self.cluster_count = 0  # Over all instances.
-        self._device, self._tuning = device, tuning
-        self._materials = MaterialStore(device)
+        self.has_spans = False  # Whether any mesh has several groups.
 
     def is_current(self, scene: Scene) -> bool:
         """Whether the tables show `scene` as it stands."""
         return bool(self.fields) and self.draws.is_current(scene)
 
-    def update(self, scene: Scene) -> bool:
-        """Catch up with the scene. Gives whether launches made before are now out of date."""
+    def update(self, scene: Scene) -> None:
+        """Catch up with the scene."""
         before = dict(self.fields)
         edits = self.draws.catch_up(scene) if self.fields else None
+        if edits == Edits():  # The edits were to other scenes.
+            return
         if edits is None:
-            self.fields, self.draws = {}, DrawList(scene)
+            self.fields, self.draws, self.lights = {}, DrawList(scene), LightStore(self._device)
         changed_meshes = self.geometry.update(self.draws, edits)
         largest = max((batch.largest_cluster for batch in self.geometry.batches), default=1)
         self.fields["vertex_stride"] = layouts.round_up(largest, 16)
@@ -62,11 +76,14 @@ class SceneTables:
                     self._instances["transform"][rows] = self.draws.transforms[rows].reshape(-1, 12)
                     self._instances["material"][rows] = self.draws.material_index[rows]
                     self._write("instances", self._instances, rows)
-            if edits is None or edits.restyled:
+                for shader in edits.retuned:
+                    self._uniforms.buffer(shader)
+            is_restyled = edits is None or bool(edits.restyled)
+            if is_restyled:
                 self._upload_materials()
-            if edits is None or edits.relit:
-                self._upload_lights()
-        return edits is None or bool(edits.restyled) or self.fields != before
+            if is_restyled or (edits and edits.relit) or self.draws.lights.has_shadows:
+                self.fields |= self.lights.update(self.draws.lights, self.draws.box, self._has_pbr)
+        self.generation += is_restyled or self.fields != before
 
     def _write(self, name: str, table: Array, rows: slice) -> None:
         self._device.write(self.fields[name], table[rows], rows.start * table.itemsize)
@@ -83,6 +100,7 @@ class SceneTables:
         self.first_ids = starts(pages)[:-1] << page_bits
         first_group = starts(-(-counts // CONSTANTS["GROUP_TRIANGLES"]))
         self.group_count = int(first_group[-1])
+        self.has_spans = bool(counts.max(initial=0) > CONSTANTS["GROUP_TRIANGLES"])
         self.cluster_count = int((-(-counts // CONSTANTS["CLUSTER_TRIANGLES"])).sum())
         self.ranges = _id_ranges(self.first_ids, self.first_ids + counts, self._tuning.id_bits)
         self._instances = layouts.records(
@@ -102,37 +120,34 @@ class SceneTables:
         )
 
     def _upload_materials(self) -> None:
-        table = self._materials.table(self.draws.materials)
-        self.fields["materials"] = self._device.upload(table)
-        used = table[np.bincount(self.draws.material_index, minlength=len(table)) > 0]
+        draws, used = self.draws, self.draws.materials_in_use()
+        table, self.shader_text = material_table(draws.materials, self._textures, self._uniforms)
+        self._has_pbr = any(isinstance(material, PBR) for material in used)
+        self.fields.update(
+            materials=self._device.upload(table),
+            has_cutouts=any(m.effective_alpha_mode in ("mask", "dither") for m in used),
+            has_glints=any(material.has_glints for material in used),
+        )
+        kind = 2 * table["is_layered"][draws.material_index] + draws.is_sprite
+        blocks = table["blocks_light"][draws.material_index].astype(bool) & ~draws.is_sprite
+        self.kinds, self.shadow_kinds = (
+            {(k >= 2, k % 2 == 1) for k in np.flatnonzero(np.bincount(among)).tolist()}
+            for among in (kind, kind[blocks])
+        )
+        rich = (
+            bool(self.shader_text)
+            or any(map(is_rich, used))
+            or draws.lights.is_rich
+            or draws.is_sprite.any()
+        )
         features = {
-            "LAYERS": used["alpha_mode"].any(),
             "MANY_IDS": len(self.ranges) > 1,
-            "PAINTED": used["texture"].any() or self.geometry.table["geometry"]["colors"].any(),
-            "COARSE_SHADING": np.isin(
-                used["shading"], [CONSTANTS["FLAT"], CONSTANTS["GOURAUD"]]
-            ).any(),
+            "RICH": rich,
+            "PAINTED": rich
+            or any(m.texture for m in used)
+            or self.geometry.table["geometry"]["colors"].any(),
         }
         self.features = frozenset(name for name, is_used in features.items() if is_used)
-
-    def _upload_lights(self) -> None:
-        lights = self.draws.lights
-        table = layouts.records(
-            "WorldLight",
-            len(lights.places),
-            place=lights.places[:, :3],
-            is_point=lights.places[:, 3],
-            power=lights.powers,
-        )
-        if "world_lights" in self.fields:  # Lights that only moved keep their buffer.
-            self._device.write(self.fields["world_lights"], table)
-        else:
-            self.fields.update(
-                world_lights=self._device.upload(table),
-                light_count=len(table),
-                lights_in_view_space=lights.in_view_space,
-                ambient=lights.ambient.tolist(),
-            )
 
 
 def _id_ranges(first_ids: Array, end_ids: Array, id_bits: int) -> list[IdRange]:

@@ -12,7 +12,6 @@ class Tuning:
     small_pixels: int  # A thread draws a triangle whose rectangle has at most this many pixels,
     medium_pixels: int  # a warp draws one with at most this many, and tiles draw the rest.
     occlusion_clusters: int  # With fewer clusters, a second pass costs more than it saves.
-    split_factor: int = 2
     ray_samples: int = 4  # A cluster near this few pixel centres is tested against their rays.
     first_capacity: int = 1 << 20  # The most items that any queue starts with room for.
     chunk_clusters: int = 1 << 16  # Clusters between an unfused Vertex and Raster.

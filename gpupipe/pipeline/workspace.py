@@ -9,7 +9,8 @@ from gpupipe.devices.base import Buffer, Device
 from gpupipe.devices.layouts import CONSTANTS
 from gpupipe.errors import OutOfMemoryError
 from gpupipe.pipeline.tables import SceneTables
-from gpupipe.scene.arrays import Size, starts
+from gpupipe.scene.arrays import starts
+from gpupipe.scene.settings import Settings
 
 # Each queue's buffers, and the struct that they hold.
 QUEUES = {
@@ -19,7 +20,7 @@ QUEUES = {
     "unclipped": {"unclipped": "Unclipped"},
     "medium": {"medium": "Setup"},
     "large": {"large": "Setup", "large_rects": "Rect"},
-    "layers": {"layers": "Layer", "layer_colors": "float4"},
+    "layers": {"layers": "Layer", "layer_colors": "LayerColor", "links": "Link"},
 }
 _MAX_CAPACITY = 1 << 31
 _MAX_MARKS = 1 << 22  # Past this many groups, some share a word.
@@ -28,15 +29,25 @@ _MAX_MARKS = 1 << 22  # Past this many groups, some share a word.
 class Workspace:
     """`fields` are Pipeline's. Buffers only ever grow, so a renderer soon stops allocating."""
 
-    def __init__(self, device: Device, size: Size) -> None:
-        width, height = size
-        pitch = layouts.round_up(width, CONSTANTS["KEY_ALIGNMENT"])
-        self.pixels = pitch * layouts.round_up(height, CONSTANTS["KEY_ALIGNMENT"])
-        self.fields: dict[str, Any] = {"width": width, "height": height, "pitch": pitch}
+    def __init__(self, device: Device, settings: Settings) -> None:
+        width, height = settings.size
+        rows, pitch = (
+            layouts.round_up(side, CONSTANTS["KEY_ALIGNMENT"]) for side in (height, width)
+        )
+        self.padded_shape, self.pixels = (rows, pitch), rows * pitch
+        planes = len(settings.offsets)
+        self.fields: dict[str, Any] = {
+            "width": width,
+            "height": height,
+            "pitch": pitch,
+            "plane_size": self.pixels,
+            "plane_count": planes,
+        }
         self.marks: list[Buffer] = []  # The last frame's, and this frame's.
-        self._device = device
+        self._device, self._samples = device, planes * self.pixels
+        self._links_per_layer = 1 if settings.supersample else planes
         # A frame leaves keys and lists empty for the next one, so these are filled only once.
-        self.need("keys", 8 * self.pixels, fill=0xFF)
+        self.need("keys", 8 * self._samples, fill=0xFF)
         patches = (width // CONSTANTS["PATCH_SIDE"] + 1) * (height // CONSTANTS["PATCH_SIDE"] + 1)
         self.need("patches", patches * layouts.dtype("Patch").itemsize, fill=0)
         self.need("view", layouts.dtype("View").itemsize)
@@ -47,15 +58,15 @@ class Workspace:
             self.fields.pop(name, None)  # Free the old one first.
             self.fields[name] = self._device.allocate(nbytes, fill)
 
-    def fit(self, tables: SceneTables, first_capacity: int) -> None:
+    def fit(self, tables: SceneTables, features: set[str], first_capacity: int) -> None:
         """Make room for this scene, guessing at the queues."""
         instances, triangles = len(tables.first_ids), tables.draws.triangle_count
         self.need("placed", instances * layouts.dtype("Placed").itemsize)
         self.need("lights", tables.fields["light_count"] * layouts.dtype("Light").itemsize)
-        if "MANY_IDS" in tables.features:
-            self.need("winners", 8 * self.pixels)
-        if "LAYERS" in tables.features:
-            self.need("first_layer", 4 * self.pixels, fill=0xFF)
+        if "MANY_IDS" in features:
+            self.need("winners", 8 * self._samples)
+        if "LAYERS" in features:
+            self.need("first_link", 4 * self._samples, fill=0xFF)
         guesses = {
             "spans": instances + tables.group_count // 32,
             "groups": tables.group_count,
@@ -63,7 +74,7 @@ class Workspace:
             "unclipped": min(triangles, 1 << 14),
             "medium": min(triangles, 1 << 18),
             "large": min(triangles + 256, 1 << 17),
-            "layers": self.pixels if "LAYERS" in tables.features else 0,
+            "layers": self.pixels + (1 << 18) if "LAYERS" in features else 0,
         }
         for queue, guess in guesses.items():
             self._resize(queue, max(min(guess, first_capacity), 1))
@@ -85,20 +96,24 @@ class Workspace:
     def grow(self, needed: dict[str, int]) -> None:
         """Enlarge the queues that overflowed, with room to spare for a moving camera."""
         for queue, count in needed.items():
-            if count > _MAX_CAPACITY:
+            limit = _MAX_CAPACITY // self._items("links" if queue == "layers" else queue)
+            if count > limit:
                 raise OutOfMemoryError(
                     f"the frame needs {count:,} entries in its queue of {queue}, and the limit is "
-                    f"{_MAX_CAPACITY:,}: render less, or a smaller image"
+                    f"{limit:,}: render less, or a smaller image"
                 )
             if count > self.capacity(queue):
-                self._resize(queue, min(count + count // 4, _MAX_CAPACITY))
+                self._resize(queue, min(count + count // 4, limit))
 
     def capacity(self, queue: str) -> int:
         """How many items a queue has room for."""
         return int(self.fields.get(f"{queue}_capacity", 0))
 
+    def _items(self, buffer: str) -> int:
+        return self._links_per_layer if buffer == "links" else 1
+
     def _resize(self, queue: str, capacity: int) -> None:
         if capacity > self.capacity(queue):
             for name, item in QUEUES[queue].items():
-                self.need(name, capacity * layouts.dtype(item).itemsize)
+                self.need(name, capacity * self._items(name) * layouts.dtype(item).itemsize)
             self.fields[f"{queue}_capacity"] = capacity

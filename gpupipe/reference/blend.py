@@ -3,20 +3,16 @@
 import numpy as np
 
 from gpupipe.reference.raster import ID_MASK
+from gpupipe.reference.texture import clamp, mix
 from gpupipe.scene.arrays import Array
 from gpupipe.scene.color import linear_to_srgb
 from gpupipe.scene.settings import Settings
 
 
-def over(front: Array, back: Array) -> Array:
-    """Porter and Duff's "over", for (N,4) premultiplied colours."""
-    return np.asarray(front + back * (1 - front[:, 3:]))
-
-
 def sort_layers(pixel: Array, key: Array, colors: Array) -> list[Array]:
     """The fragments that come first in their pixels, then those that come second, and so on."""
     order = np.lexsort((key, pixel))
-    order = order[colors[order, 3] >= 0]
+    order = order[colors[order, 1, 0] >= 0]
     # The pieces of a clipped triangle can overlap by a sliver after snapping. It counts once.
     opens_pixel = np.diff(pixel[order], prepend=-1) != 0
     counts = opens_pixel | (np.diff((key[order] & ID_MASK).astype(np.int64), prepend=-1) != 0)
@@ -26,22 +22,49 @@ def sort_layers(pixel: Array, key: Array, colors: Array) -> list[Array]:
     return np.split(order[np.argsort(rank, kind="stable")], np.cumsum(np.bincount(rank))[:-1])
 
 
-def composite(settings: Settings, pixel: Array, colors: Array, layers: list[Array]) -> Array:
-    """(pixels,4): what the fragments add up to, front to back, with no background."""
-    image = np.zeros((settings.size[0] * settings.size[1], 4), np.float32)
+def composite(pixels: int, pixel: Array, colors: Array, layers: list[Array]) -> Array:
+    """(pixels,2,3): the light that the fragments add up to, and what they all let through."""
+    image = np.zeros((pixels, 2, 3), np.float32)
+    image[:, 1] = 1
     for layer in layers:
-        image[pixel[layer]] = over(image[pixel[layer]], colors[layer])
+        front = image[pixel[layer]]
+        added = colors[layer] * front[:, 1:]
+        added[:, 0] += front[:, 0]
+        image[pixel[layer]] = added
     return image
 
 
-def finish(settings: Settings, image: Array) -> dict[str, Array]:
-    """The `linear` output and, if it is wanted, `color`: sRGB bytes with straight alpha."""
-    linear = over(image, settings.premultiplied_background)
-    outputs = {"linear": linear}
+def tone_map(color: Array) -> Array:
+    """Khronos PBR Neutral, for (N,3) colours."""
+    start, least = 0.76, color.min(axis=1, keepdims=True)
+    color = color - np.where(least < 0.08, least - 6.25 * least * least, 0.04)
+    peak = np.maximum(color.max(axis=1, keepdims=True), start)
+    new_peak = 1 - (1 - start) ** 2 / (peak + 1 - 2 * start)
+    return mix(color * new_peak / peak, new_peak, 1 - 1 / (0.15 * (peak - new_peak) + 1))
+
+
+def finish(settings: Settings, image: Array, has_glints: bool) -> tuple[dict[str, Array], int]:
+    """The `linear` and `color` outputs, and how many pixels show something."""
+    light, through = image[:, 0], image[:, 1]
+    alpha = 1 - (through[:, :1] + through[:, 1:2] + through[:, 2:]) / 3
+    if has_glints:  # Alpha makes room for light that hides nothing.
+        alpha = np.maximum(alpha, light.max(axis=1, keepdims=True))
+    alpha, behind = clamp(alpha, 0, 1), settings.background.linear.reshape(-1, 4)
+
+    def over_background(light: Array) -> Array:
+        return np.concatenate(
+            [light + through * behind[:, :3], alpha + (1 - alpha) * behind[:, 3:]], axis=1
+        )
+
+    outputs, shows = {"linear": over_background(light)}, alpha[:, 0] > 0
     if "color" in settings.outputs:
-        shows = image[:, 3] > 0
-        seen = linear[shows]
-        seen[:, :3] = linear_to_srgb(np.fmin(np.fmax(seen[:, :3] / seen[:, 3:], 0), 1))
-        outputs["color"] = np.tile(settings.background_bytes, (len(image), 1))
+        seen = outputs["linear"]
+        if settings.tone_mapping:
+            seen = over_background(tone_map(light / np.maximum(alpha, 1e-30)) * alpha)
+        seen = seen[shows]
+        seen[:, :3] = linear_to_srgb(clamp(seen[:, :3] / seen[:, 3:], 0, 1))
+        outputs["color"] = np.broadcast_to(
+            settings.background.color.reshape(-1, 4), (len(image), 4)
+        ).copy()
         outputs["color"][shows] = np.minimum(seen, 1) * 255 + 0.5
-    return outputs
+    return outputs, int(shows.sum())

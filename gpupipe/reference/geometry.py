@@ -22,6 +22,9 @@ class Geometry:
             (to_host(mesh.positions) - origin).astype(np.float32)
             for mesh, origin in zip(draws.meshes, draws.origins, strict=True)
         ]
+        self._sprites = np.array([mesh.sprite for mesh in draws.meshes])
+        self._attributes: dict[str, Array] = {}
+        self._has: dict[str, Array] = {}
         self.positions = _join(self._recentred, 3)
         self.triangles = _join([to_host(mesh.triangles) for mesh in draws.meshes], 3, np.int32)
 
@@ -39,15 +42,27 @@ class Geometry:
             3,
         )
 
-    @cached_property
-    def uvs(self) -> Array:
-        """(2,V), zero where a mesh has none."""
-        return self._attribute("uvs", 2, 0)
+    def attribute(self, name: str) -> Array:
+        """(C,V) "uvs", "uvs2", "colors" or "tangents". Zero where a mesh has none."""
+        if name not in self._attributes:
+            width = 2 if name.startswith("uvs") else 4
+            given = [(getattr(mesh, name), mesh.vertex_count) for mesh in self.draws.meshes]
+            self._attributes[name] = _join(
+                [np.zeros((n, width)) if a is None else to_host(a) for a, n in given], width
+            )
+        return self._attributes[name]
 
-    @cached_property
-    def colors(self) -> Array:
-        """(4,V), white where a mesh has none."""
-        return self._attribute("colors", 4, 1)
+    def has(self, name: str, instance: Array) -> Array:
+        """Whether each instance's mesh has an attribute."""
+        if name not in self._has:
+            self._has[name] = np.array(
+                [getattr(mesh, name) is not None for mesh in self.draws.meshes]
+            )
+        return np.asarray(self._has[name][self.draws.mesh_index[instance]])
+
+    def sprite_of(self, instance: Array) -> Array:
+        """(3,N): `Mesh.sprite` for each instance."""
+        return np.asarray(self._sprites[self.draws.mesh_index[instance]].T)
 
     def locate(self, ids: Array) -> tuple[Array, Array]:
         """Each id's instance, and its row in that instance's mesh."""
@@ -59,12 +74,6 @@ class Geometry:
         mesh = self.draws.mesh_index[instance]
         corners = self.triangles.take(self.first_triangle[mesh] + row, axis=1)
         return np.asarray(corners + self.first_vertex[mesh])
-
-    def _attribute(self, name: str, width: int, default: float) -> Array:
-        given = [(getattr(mesh, name), mesh.vertex_count) for mesh in self.draws.meshes]
-        return _join(
-            [np.full((n, width), default) if a is None else to_host(a) for a, n in given], width
-        )
 
 
 def _join(arrays: list[Array], width: int, dtype: Any = np.float32) -> Array:

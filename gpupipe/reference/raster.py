@@ -1,6 +1,7 @@
 """The Raster stage. The twin of kernels/raster/rules.cuh and kernels/common/keys.cuh."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,19 @@ EMPTY_KEY = (1 << 64) - 1
 _AT_ONCE = 1 << 18  # Rows or fragments.
 
 
+class Snapped(NamedTuple):
+    """Vertices on screen: x and y in whole subpixels, and q."""
+
+    x: Array
+    y: Array
+    q: Array
+
+
+def ids_of(key: Array) -> Array:
+    """The id in each key."""
+    return (key & ID_MASK).astype(np.int64)
+
+
 class DepthRule:
     """q, which is what is interpolated, and the 30 bits of it that go into a key."""
 
@@ -24,8 +38,9 @@ class DepthRule:
         self.is_perspective = view.is_perspective
         self.near, self.scale = np.float32(view.near), np.float32(view.depth_scale)
         self.flip = DEPTH_MASK if view.is_perspective else 0
-        far = np.array([view.far], np.float32)
-        self.far_bits = min(int(self.bits(self.q(far, 1 / self.w(far)))[0]), DEPTH_MASK - 1)
+        self.far_bits = min(
+            int(self.bits_of_depth(np.array([view.far], np.float32))[0]), DEPTH_MASK - 1
+        )
 
     def w(self, depth: Array) -> Array:
         return depth if self.is_perspective else np.ones_like(depth)
@@ -35,6 +50,9 @@ class DepthRule:
 
     def bits(self, q: Array) -> Array:
         return np.asarray(q.view(np.uint32) ^ self.flip)
+
+    def bits_of_depth(self, depth: Array) -> Array:
+        return self.bits(self.q(depth, 1 / self.w(depth)))
 
     def depth(self, bits: Array) -> Array:
         q = (bits.astype(np.uint32) ^ self.flip).view(np.float32)
@@ -48,11 +66,11 @@ def is_inside(rule: DepthRule, clip: Array) -> Array:
     return np.asarray(within & np.isfinite(limit) & np.isfinite(clip[2]))
 
 
-def snap(rule: DepthRule, clip: Array) -> tuple[Array, Array, Array]:
-    """x and y in whole subpixels, and q."""
+def snap(rule: DepthRule, clip: Array) -> Snapped:
+    """From clip space to the screen."""
     inverse_w = 1 / rule.w(clip[2])
     x, y = np.rint(np.fmin(np.fmax(clip[:2] * inverse_w, -GUARD_BAND), GUARD_BAND)).astype(np.int64)
-    return x, y, rule.q(clip[2], inverse_w)
+    return Snapped(x, y, rule.q(clip[2], inverse_w))
 
 
 def first_pixel(subpixel: Array, pixels: int) -> Array:
@@ -61,23 +79,10 @@ def first_pixel(subpixel: Array, pixels: int) -> Array:
 
 
 def fragments(
-    view: View, size: Size, clip: Array, sides: Array, ids: Array
+    rule: DepthRule, size: Size, snapped: Snapped, sides: Array, ids: Array
 ) -> Iterator[tuple[Array, Array]]:
-    """The pixel and key of every fragment of (3,3,N) triangles, a bounded number at a time."""
-    rule = DepthRule(view)
-    inside = is_inside(rule, clip).all(axis=0)
-    yield from _draw(rule, size, clip[:, :, inside], sides[inside], ids[inside])
-    crossing = ~inside & np.isfinite(clip).all(axis=(0, 1)) & (clip[2] >= rule.near).any(axis=0)
-    if len(chosen := np.flatnonzero(crossing)):
-        pieces, source = clip_triangles(view, clip[:, :, chosen])
-        yield from _draw(rule, size, pieces, sides[chosen[source]], ids[chosen[source]])
-
-
-def _draw(
-    rule: DepthRule, size: Size, clip: Array, sides: Array, ids: Array
-) -> Iterator[tuple[Array, Array]]:
-    width, height = size
-    x, y, q = snap(rule, clip)
+    """The pixel and key of every fragment of (3,N) triangles, a bounded number at a time."""
+    (width, height), (x, y, q) = size, snapped
     area = (x[1] - x[0]) * (y[2] - y[0]) - (y[1] - y[0]) * (x[2] - x[0])
     winding = np.where(area < 0, COUNTER_CLOCKWISE, np.where(area > 0, CLOCKWISE, 0))
     top, bottom = first_pixel(y.min(axis=0), height), first_pixel(y.max(axis=0), height)
@@ -127,17 +132,33 @@ def _expand(counts: Array) -> Iterator[tuple[Array, Array]]:
 class VisibilityBuffer:
     """Each pixel's nearest opaque fragment, and all masked and blended ones."""
 
-    def __init__(self, view: View, size: Size) -> None:
-        self._view, self._size = view, size
+    def __init__(self, view: View, size: Size, offset: tuple[int, int] = (0, 0)) -> None:
+        """`offset` is where in each pixel its sample lies: sixteenths from the centre."""
+        self._view, self._rule, self._size, self._offset = view, DepthRule(view), size, offset
         self._keys = np.full(size[0] * size[1], EMPTY_KEY, np.uint64)
         self._layers = [(np.zeros(0, np.int64), np.zeros(0, np.uint64))]
 
     def draw(self, clip: Array, sides: Array, ids: Array, is_layered: Array) -> None:
-        """Rasterize (3,3,N) triangles."""
-        for pixel, key in fragments(self._view, self._size, clip, sides * ~is_layered, ids):
+        """Clip, snap and rasterize (3,3,N) triangles."""
+        rule = self._rule
+        inside = is_inside(rule, clip).all(axis=0)
+        self.draw_snapped(snap(rule, clip), sides * inside, ids, is_layered)
+        crossing = ~inside & np.isfinite(clip).all(axis=(0, 1)) & (clip[2] >= rule.near).any(axis=0)
+        if len(chosen := np.flatnonzero(crossing & (sides != 0))):
+            pieces, source = clip_triangles(self._view, clip[:, :, chosen])
+            whole = chosen[source]
+            self.draw_snapped(snap(rule, pieces), sides[whole], ids[whole], is_layered[whole])
+
+    def draw_snapped(self, snapped: Snapped, sides: Array, ids: Array, is_layered: Array) -> None:
+        """Rasterize triangles that are on screen already."""
+        dx, dy = (sixteenths * PIXEL // 16 for sixteenths in self._offset)
+        snapped = Snapped(
+            snapped.x - dx, snapped.y - dy, snapped.q
+        )  # The sample is now the centre.
+        for pixel, key in fragments(self._rule, self._size, snapped, sides * ~is_layered, ids):
             np.minimum.at(self._keys, pixel, key)  # The depth test.
         if is_layered.any():
-            self._layers.extend(fragments(self._view, self._size, clip, sides * is_layered, ids))
+            self._layers.extend(fragments(self._rule, self._size, snapped, sides * is_layered, ids))
 
     def contents(self) -> tuple[Array, Array, Array]:
         """Each pixel's opaque key, and the pixel and key of each layer."""
@@ -145,10 +166,17 @@ class VisibilityBuffer:
         return self._keys, pixel, key
 
 
-def survivors(view: View, opaque: Array, pixel: Array, key: Array) -> tuple[Array, Array]:
+def survivors(
+    view: View, opaque: Array, pixel: Array, key: Array, backdrop: Array | None = None
+) -> tuple[Array, Array]:
     """The pixel and key of each fragment that no opaque one hides, in no special order."""
     in_front = key < opaque[pixel]
     pixel = np.concatenate([pixel[in_front], np.arange(len(opaque))])
     key = np.concatenate([key[in_front], opaque])
     near_enough = key >> ID_BITS <= DepthRule(view).far_bits
+    if backdrop is not None:  # The background's own depth.
+        depth = backdrop.ravel()[pixel]
+        near_enough &= ~(depth > 0) | (
+            key >> ID_BITS < np.maximum(DepthRule(view).bits_of_depth(depth), 1)
+        )
     return pixel[near_enough], key[near_enough]

@@ -4,10 +4,11 @@ import numpy as np
 
 from gpupipe.reference.geometry import Geometry
 from gpupipe.reference.raster import DepthRule
+from gpupipe.reference.texture import clamp
 from gpupipe.reference.vertex import Placed, dot, to_clip
 from gpupipe.scene.arrays import Array
 from gpupipe.scene.normals import area_normals
-from gpupipe.scene.view import SUBPIXELS, View
+from gpupipe.scene.view import View
 
 
 def interpolate(weights: Array, corners: Array) -> Array:
@@ -21,19 +22,23 @@ def unit(vectors: Array) -> Array:
 
 
 class Surface:
-    """The points where the triangles `ids` meet the centres of the pixels (x, y)."""
+    """The points where the triangles `ids` meet the rays through (2,N) places on screen."""
 
     def __init__(
-        self, geometry: Geometry, placed: Placed, view: View, x: Array, y: Array, ids: Array
+        self, geometry: Geometry, placed: Placed, view: View, subpixel: Array, ids: Array
     ) -> None:
         self.geometry, self.placed, self.rule = geometry, placed, DepthRule(view)
         self.instance, self.row = geometry.locate(ids)
         self.vertex = geometry.vertices(self.instance, self.row)
         self.position = self.gather(geometry.positions)
         self.clip = to_clip(placed, self.instance, self.position)
-        self.subpixel = (np.array([x, y], np.float32) + 0.5) * SUBPIXELS
+        self.subpixel, self.to_world = subpixel, np.linalg.inv(np.reshape(view.projection, (3, 3)))
+        self.is_sprite = geometry.draws.is_sprite[self.instance]
+        self.takes_light = (
+            ~self.is_sprite | self.has("normals") if self.is_sprite.any() else ~self.is_sprite
+        )
 
-        areas = self.spanned_areas(self.subpixel)
+        areas = self.areas_at((0, 0))
         is_counter_clockwise = areas[0] + areas[1] + areas[2] < 0
         self.facing = np.where(is_counter_clockwise != placed.is_mirrored[self.instance], 1, -1)
         # weights_within
@@ -41,13 +46,31 @@ class Surface:
         total = inside[0] + inside[1] + inside[2]
         self.weights = np.where((total > 1e-36) & (total < 1e36), inside * (1 / total), 1 / 3)
 
+        if self.is_sprite.any():  # The point of a line that passes nearest the pixel's ray.
+            x, y = self._from_ray(subpixel)
+            back_x, back_y = x[0] - x[1], y[0] - y[1]
+            t = clamp((x[0] * back_x + y[0] * back_y) / (back_x * back_x + back_y * back_y), 0, 1)
+            self.weights = np.where(self.is_sprite, [1 - t, t, 0 * t], self.weights)
+            self.facing[self.is_sprite] = 1
+
+    def has(self, attribute: str) -> Array:
+        """Whether each point's mesh has an attribute."""
+        return self.geometry.has(attribute, self.instance)
+
+    def edge(self, k: int) -> Array:
+        """From the first corner to corner k, in world space."""
+        return np.asarray(self.to_world @ (self.clip[:, k] - self.clip[:, 0]))
+
+    def _from_ray(self, subpixel: Array) -> Array:
+        return np.asarray(self.clip[:2] - subpixel[:, None] * self.rule.w(self.clip[2]))
+
     def gather(self, values: Array) -> Array:
         """(C,3,N): one attribute at the three corners."""
         return values.take(self.vertex, axis=1)
 
-    def spanned_areas(self, subpixel: Array) -> Array:
+    def areas_at(self, offset: tuple[float, float]) -> Array:
         """Each corner's weight, unscaled: the area that the other two span with a pixel's ray."""
-        x, y = self.clip[:2] - subpixel[:, None] * self.rule.w(self.clip[2])
+        x, y = self._from_ray(self.subpixel + np.array(offset, np.float32)[:, None])
         return np.asarray(x[[1, 2, 0]] * y[[2, 0, 1]] - y[[1, 2, 0]] * x[[2, 0, 1]])
 
     def normals_at(self, weights: Array, is_flat: Array) -> Array:

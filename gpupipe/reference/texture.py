@@ -5,10 +5,22 @@ import numpy as np
 from gpupipe.scene.arrays import Array
 from gpupipe.scene.texture import Texture
 
+MAX_TAPS = 16
+
 
 def clamp(x: Array, low: float, high: float) -> Array:
     """A NaN gives `low`."""
     return np.asarray(np.fmin(np.fmax(x, low), high))
+
+
+def mix(a: Array | float, b: Array | float, t: Array | float) -> Array:
+    """From a at t = 0 to b at t = 1."""
+    return np.asarray(a + (b - a) * t)
+
+
+def turn(texture: Texture, uv: Array) -> Array:
+    """The texture's transform, less its translation."""
+    return np.array([row[0] * uv[0] + row[1] * uv[1] for row in texture.transform])
 
 
 def wrap_coordinate(u: Array, wrap: str) -> Array:
@@ -17,18 +29,12 @@ def wrap_coordinate(u: Array, wrap: str) -> Array:
         u = u - np.floor(u)
     elif wrap == "mirror":
         twice = u - 2 * np.floor(u * 0.5)
-        u = np.where(twice > 1, 2 - twice, twice)
+        u = np.minimum(twice, 2 - twice)
     return clamp(u, 0, 1)
 
 
-def mix(a: Array, b: Array, t: Array) -> Array:
-    """From a at t = 0 to b at t = 1."""
-    return np.asarray(a + (b - a) * t)
-
-
-def sample_level(texture: Texture, level: int, u: Array, v: Array) -> Array:
+def sample_level(texture: Texture, image: Array, u: Array, v: Array) -> Array:
     """(4,N) colours from one image of the mipmap."""
-    image = texture.levels[level]
     height, width, _ = image.shape
 
     def texel(x: Array, y: Array) -> Array:
@@ -46,21 +52,43 @@ def sample_level(texture: Texture, level: int, u: Array, v: Array) -> Array:
     return mix(upper, lower, y - top)
 
 
-def sample(texture: Texture, uv: Array, across: Array, down: Array) -> Array:
-    """(4,N) colours. `across` and `down` are how far uv moves from a pixel to its neighbours."""
-    u, v = wrap_coordinate(uv[0], texture.wrap[0]), wrap_coordinate(uv[1], texture.wrap[1])
-    size = np.array(texture.levels[0].shape[1::-1], np.float32)[:, None]
-    lengths = [
-        clamp(step[0] * step[0] + step[1] * step[1], 1, 1e12)
-        for step in (across * size, down * size)
-    ]
+def sample(
+    texture: Texture,
+    holds_color: bool,
+    uv: Array,
+    across: Array,
+    down: Array,
+    texels: tuple[int, int] = (0, 0),
+) -> Array:
+    """(4,N) colours. `across` and `down` are how far uv moves from a pixel to its neighbours.
+
+    `texels` shifts the place by that many texels.
+    """
+    levels = texture.mipmap(holds_color).levels[: None if texture.is_mipmapped else 1]
+    size = np.array(levels[0].shape[1::-1], np.float32)[:, None]
+    # plan_lookup
+    center = (
+        turn(texture, uv) + texture.transform[:, 2:] + np.array(texels, np.float32)[:, None] / size
+    )
+    across, down = turn(texture, across), turn(texture, down)
+    a, b = (clamp(x * x + y * y, 1, 1e12) for x, y in (across * size, down * size))
+    longer = np.maximum(a, b)
+    most = MAX_TAPS if texture.filter == "anisotropic" else 1
+    taps = np.minimum(np.floor(np.sqrt(longer / np.minimum(a, b)) + 0.5), most)
     # A float's bits, read as an integer, are its log2 to within 0.09, and need no library.
-    level = (np.maximum(*lengths).view(np.int32) - 0x3F800000).astype(np.float32) * (0.5 / 2**23)
-    level = np.minimum(level, len(texture.levels) - 1)
-    color = np.zeros((4, len(u)), np.float32)
-    for lower in np.unique(level.astype(int)).tolist():
-        at = np.flatnonzero(np.floor(level) == lower)
-        upper = min(lower + 1, len(texture.levels) - 1)
-        finer, coarser = (sample_level(texture, one, u[at], v[at]) for one in (lower, upper))
-        color[:, at] = mix(finer, coarser, level[at] - lower)
-    return color * (np.float32(1) / 65535)
+    level = ((longer / (taps * taps)).view(np.int32) - 0x3F800000).astype(np.float32) * (
+        0.5 / 2**23
+    )
+    level = clamp(level, 0, len(levels) - 1)
+    line = np.where(taps > 1, np.where(a > b, across, down), 0)
+
+    total = np.zeros((4, len(level)), np.float32)
+    for tap in range(int(taps.max(initial=1))):
+        place = center + line * ((tap + 0.5) / taps - 0.5)
+        u, v = map(wrap_coordinate, place, texture.wrap)
+        for lower in np.unique(level[tap < taps].astype(int)).tolist():
+            at = np.flatnonzero((np.floor(level) == lower) & (tap < taps))
+            pair = levels[lower], levels[min(lower + 1, len(levels) - 1)]
+            finer, coarser = (sample_level(texture, image, u[at], v[at]) for image in pair)
+            total[:, at] += mix(finer, coarser, level[at] - lower)
+    return np.asarray(total * (1 / (65535 * taps)))

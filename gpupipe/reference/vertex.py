@@ -27,7 +27,7 @@ def dot(a: Array, b: Array) -> Array:
     return np.asarray(a[0] * b[0] + a[1] * b[1] + a[2] * b[2])
 
 
-def place_instances(draws: DrawList, view: View) -> Placed:
+def place_instances(draws: DrawList, view: View, is_shadow: bool) -> Placed:
     """Compose each instance's transform with the camera's, in float64."""
     x, y, z, translation = draws.transforms.transpose(2, 1, 0)
     origin = draws.origins[draws.mesh_index].T
@@ -50,7 +50,9 @@ def place_instances(draws: DrawList, view: View) -> Placed:
     cofactors = np.stack([yz, zx, xy], axis=1)
     cofactors *= sign / np.maximum(abs(cofactors).max(axis=(0, 1)), 1e-300)
     sides = np.where(determinant < 0, CLOCKWISE, COUNTER_CLOCKWISE).astype(np.uint8)
-    sides[draws.per_instance(lambda material: material.double_sided)] = BOTH_SIDES
+    sides[
+        draws.per_instance(lambda material: material.double_sided) | draws.is_sprite | is_shadow
+    ] = BOTH_SIDES
     return Placed(
         np.array(to_clip, np.float32), eye.astype(np.float32), cofactors, determinant < 0, sides
     )

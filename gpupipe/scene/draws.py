@@ -9,9 +9,10 @@ from gpupipe.scene import journal
 from gpupipe.scene.arrays import Array, starts
 from gpupipe.scene.bounds import placed_boxes, shared_origins
 from gpupipe.scene.graph import Node, Scene, check_texture_fits
-from gpupipe.scene.lights import DEFAULT_LIGHTS, DirectionalLight, Light, PointLight
+from gpupipe.scene.lighting import light_table
 from gpupipe.scene.materials import Material
 from gpupipe.scene.mesh import Mesh
+from gpupipe.scene.shader import ShadedMesh, Shader
 
 
 @dataclass
@@ -20,18 +21,9 @@ class Edits:
 
     moved: list[slice] = field(default_factory=list)  # Instances with new transforms.
     restyled: list[slice] = field(default_factory=list)  # Instances with new materials.
-    reshaped: list[int] = field(default_factory=list)  # Meshes with new positions or normals.
+    reshaped: set[int] = field(default_factory=set)  # Meshes with new positions or normals.
     relit: bool = False
-
-
-@dataclass
-class LightTable:
-    """The lights, with all ambient ones summed."""
-
-    ambient: Array  # (3,)
-    places: Array  # (L,4): a position and 1, or the unit direction to the light and 0.
-    powers: Array  # (L,3)
-    in_view_space: bool  # The default lights turn with the camera.
+    retuned: list[Shader] = field(default_factory=list)  # Shaders with new uniforms.
 
 
 class DrawList:
@@ -47,14 +39,14 @@ class DrawList:
         self._rows = {node: slice(first[i], first[i + 1]) for i, node in enumerate(nodes)}
         self._light_nodes = [node for node in scene.nodes if node.light is not None]
 
-        self._mesh_numbers: dict[Mesh, int] = {}
-        numbers = [
-            self._mesh_numbers.setdefault(node.mesh, len(self._mesh_numbers))
-            for node in nodes
-            if node.mesh is not None
-        ]
-        self.meshes = list(self._mesh_numbers)
+        mesh_numbers: dict[Mesh, int] = {}
+        numbers = [mesh_numbers.setdefault(node.drawn_mesh(), len(mesh_numbers)) for node in nodes]
+        self.meshes = list(mesh_numbers)
         self.mesh_index = np.repeat(np.array(numbers, np.int32), counts)
+        self._shaped_by: dict[object, list[int]] = {}  # The meshes that an object's edits move.
+        for mesh, number in mesh_numbers.items():
+            for cause in (mesh.base, mesh.shader) if isinstance(mesh, ShadedMesh) else (mesh,):
+                self._shaped_by.setdefault(cause, []).append(number)
         self.transforms = np.concatenate(
             [np.zeros((0, 3, 4)), *(node.world_transforms() for node in nodes)]
         )
@@ -62,11 +54,14 @@ class DrawList:
         self._material_numbers: dict[Material, int] = {}
         numbers = [self._number_material(node) for node in nodes]
         self.material_index = np.repeat(np.array(numbers, np.int32), counts)
-        self.lights = _light_table(self._light_nodes)
+        self.lights = light_table(self._light_nodes)
 
         sizes = np.array([mesh.triangle_count for mesh in self.meshes], np.int64)
         self.triangle_counts = sizes[self.mesh_index]
-        self.triangle_count = int(self.triangle_counts.sum())
+        self.triangle_count = int(self.triangle_counts.sum())  # Each point and line counts as one.
+        self.is_sprite = np.array([not mesh.is_surface for mesh in self.meshes], bool)[
+            self.mesh_index
+        ]
 
         # These follow from the meshes' bounds, and are filled by `measure`.
         self.origins = np.zeros((len(self.meshes), 3))
@@ -88,13 +83,24 @@ class DrawList:
         edits = Edits()
         moved: set[Node] = set()
         for subject, what in entries:
-            if subject in self._mesh_numbers:
+            if subject is None:
+                continue
+            if what == "uniform" and any(material.shader is subject for material in self.materials):
+                edits.retuned.append(subject)
+            if subject in self._shaped_by:
                 if what == "paint":
                     return None
-                edits.reshaped.append(self._mesh_numbers[subject])
+                edits.reshaped.update(self._shaped_by[subject])
             elif subject in scene and what == "transform":
                 moved.update(subject.subtree())
             elif subject in self._rows:
+                drawn = (
+                    self.meshes[self.mesh_index[self._rows[subject]][0]]
+                    if subject.instance_count
+                    else None
+                )
+                if subject.drawn_mesh() is not drawn:
+                    return None
                 self.material_index[self._rows[subject]] = self._number_material(subject)
                 edits.restyled.append(self._rows[subject])
         if len(self.materials) > 2 * len(self._rows):  # Most are out of use by now: drop them.
@@ -103,7 +109,7 @@ class DrawList:
             self.transforms[self._rows[node]] = node.world_transforms()
             edits.moved.append(self._rows[node])
         if not moved.isdisjoint(self._light_nodes):
-            self.lights, edits.relit = _light_table(self._light_nodes), True
+            self.lights, edits.relit = light_table(self._light_nodes), True
         return edits
 
     def measure(self, edits: Edits | None = None) -> None:
@@ -121,6 +127,11 @@ class DrawList:
         low = self._boxes[0].min(axis=1, initial=np.inf).tolist()
         high = self._boxes[1].max(axis=1, initial=-np.inf).tolist()
         self.box = [low, high] if low[0] <= high[0] else []
+
+    def materials_in_use(self) -> list[Material]:
+        """`materials`, less those that edits have left unused."""
+        counts = np.bincount(self.material_index, minlength=len(self.materials))
+        return [self.materials[number] for number in np.flatnonzero(counts)]
 
     def per_instance(self, of_material: Callable[[Material], bool]) -> Array:
         """A yes or no for each instance, asked once of each material."""
@@ -141,23 +152,3 @@ def coalesce(ranges: list[slice]) -> list[slice]:
     if len(ranges) <= 16:
         return ranges
     return [slice(min(r.start for r in ranges), max(r.stop for r in ranges))]
-
-
-def _light_table(nodes: list[Node]) -> LightTable:
-    placed: list[tuple[Light, Array]] = [(n.light, n.world_transforms()) for n in nodes if n.light]
-    ambient, places, powers = np.zeros(3, np.float32), [np.zeros((0, 4))], [np.zeros((0, 3))]
-    for light, transforms in placed or [(light, np.eye(4)[None, :3]) for light in DEFAULT_LIGHTS]:
-        place = np.zeros((len(transforms), 4))
-        if isinstance(light, PointLight):
-            place[:, :3], place[:, 3] = transforms @ np.append(light.position, 1), 1
-        elif isinstance(light, DirectionalLight):
-            toward = transforms[:, :, :3] @ -light.direction
-            place[:, :3] = toward / np.linalg.norm(toward, axis=1, keepdims=True).clip(1e-300)
-        else:
-            ambient += light.power * len(transforms)
-            continue
-        places.append(place)
-        powers.append(np.tile(light.power, (len(transforms), 1)))
-    return LightTable(
-        ambient, np.concatenate(places), np.concatenate(powers).astype(np.float32), not placed
-    )

@@ -1,23 +1,30 @@
-"""The scene: a tree of nodes that place meshes and lights."""
+"""The scene: a tree of nodes that place meshes, lights and cameras."""
 
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from gpupipe.errors import ArgumentError
 from gpupipe.scene import journal
-from gpupipe.scene.arrays import Array, frozen, numeric
+from gpupipe.scene.animation import Clip, Skin
+from gpupipe.scene.arrays import Array, frozen, number, numeric
 from gpupipe.scene.bounds import tight_bounds
+from gpupipe.scene.camera import Camera
 from gpupipe.scene.lights import Light
-from gpupipe.scene.materials import DEFAULT_MATERIAL, DEFAULT_VERTEX_COLOR_MATERIAL, Material
+from gpupipe.scene.materials import DEFAULT_MATERIALS, Material
 from gpupipe.scene.mesh import Mesh
+from gpupipe.scene.shader import ShadedMesh
+
+Content: TypeAlias = Mesh | Light | Camera
 
 IDENTITY = frozen(np.eye(4))
 MAX_INSTANCES = 1 << 28
 
 
 class Node:
-    """A mesh, a light or nothing, placed relative to its parent. `Scene.add` makes them.
+    """A mesh, a light, a camera or nothing, placed relative to its parent. `Scene.add` makes them.
 
     A transform of shape (N,4,4) makes N instances of the node and of everything below it.
     """
@@ -26,17 +33,19 @@ class Node:
         self,
         scene: "Scene",
         parent: "Node | None",
-        content: Mesh | Light | None,
+        content: Content | None,
         material: Material | None,
         transform: Any,
         name: str,
     ) -> None:
-        if not (content is None or isinstance(content, Mesh | Light)):
-            raise ArgumentError(f"a scene takes a Mesh or a light, not {type(content).__name__}")
+        if not (content is None or isinstance(content, Content)):
+            kind = type(content).__name__
+            raise ArgumentError(f"a scene takes a Mesh or a light or a Camera, not {kind}")
         self._scene, self._parent, self._content = scene, parent, content
         self._material = self._checked_material(material)
         self._transform = _checked_transform(transform)
         self._children: list[Node] = []
+        self._shaded: ShadedMesh | None = None
         self.name = name
 
     @property
@@ -48,6 +57,21 @@ class Node:
     def light(self) -> Light | None:
         """The light that this node places, if any."""
         return self._content if isinstance(self._content, Light) else None
+
+    @property
+    def camera(self) -> Camera | None:
+        """The camera that this node carries, if any, as it now stands in the world."""
+        if not isinstance(own := self._content, Camera):
+            return None
+        world = self.world_transforms()[0]
+        eye, (_, down, ahead) = world @ np.append(own.eye, 1), own.rotation @ world[:, :3].T
+        rotation = Camera.perspective((0, 0, 0), ahead, -down).rotation  # Scale does not count.
+        return replace(own, eye=frozen(eye), rotation=rotation)
+
+    @property
+    def scene(self) -> "Scene":
+        """The scene that it was added to."""
+        return self._scene
 
     @property
     def parent(self) -> "Node | None":
@@ -64,8 +88,7 @@ class Node:
         """The mesh's material. The default is light grey, or white under vertex colours."""
         if self._material is not None:
             return self._material
-        painted = self.mesh is not None and self.mesh.colors is not None
-        return DEFAULT_VERTEX_COLOR_MATERIAL if painted else DEFAULT_MATERIAL
+        return DEFAULT_MATERIALS[self.mesh is not None and self.mesh.colors is not None]
 
     @material.setter
     def material(self, value: Material | None) -> None:
@@ -94,6 +117,16 @@ class Node:
                 return count
             node = node._parent
 
+    def drawn_mesh(self) -> Mesh:
+        """The mesh as the rasterizer will meet it: after any vertex shader."""
+        mesh, shader = self.mesh, self.material.shader
+        assert mesh is not None
+        if shader is None or not shader.moves_vertices:
+            return mesh
+        if self._shaded is None or self._shaded.shader is not shader:
+            self._shaded = ShadedMesh(mesh, shader)
+        return self._shaded
+
     def world_transforms(self) -> Array:
         """(N,3,4) float64: each instance's place in the world. The ancestors' vary slowest."""
         world, node = self._transform.reshape(-1, 4, 4)[:, :3], self._parent
@@ -112,7 +145,7 @@ class Node:
 
     def add(
         self,
-        content: Mesh | Light | None = None,
+        content: Content | None = None,
         material: Material | None = None,
         transform: Any = None,
         name: str = "",
@@ -146,15 +179,25 @@ class Scene:
     def __init__(self) -> None:
         self._nodes: dict[Node, None] = {}  # An ordered set.
         self.version = 0  # Counts the changes that renumber instances.
+        self.animations: list[Clip] = []
+        self.skins: list[Skin] = []
+        self._playing: Clip | None = None
+
+    @staticmethod
+    def from_trimesh(geometry: Any, *, up: str = "y") -> "Scene":
+        """A scene from a trimesh `Trimesh`, `PointCloud`, `Path3D` or `Scene`."""
+        from gpupipe.formats import from_trimesh  # The readers import this module.
+
+        return from_trimesh(geometry, up=up)
 
     def add(
         self,
-        content: Mesh | Light | None = None,
+        content: Content | None = None,
         material: Material | None = None,
         transform: Any = None,
         name: str = "",
     ) -> Node:
-        """Add a mesh, a light, or an empty node to hang others from."""
+        """Add a mesh, a light, a camera, or an empty node to hang others from."""
         return self._register(Node(self, None, content, material, transform, name))
 
     def remove(self, node: Node) -> None:
@@ -172,13 +215,44 @@ class Scene:
         """All nodes, nested ones too, in the order in which they were added."""
         return tuple(self._nodes)
 
+    @property
+    def cameras(self) -> dict[str, Camera]:
+        """The nodes' cameras by name, in order, where they now stand."""
+        cameras: dict[str, Camera] = {}
+        for node in self._nodes:
+            if camera := node.camera:
+                name = node.name or "camera"
+                while name in cameras:
+                    name += f" {len(cameras)}"
+                cameras[name] = camera
+        return cameras
+
+    def animate(self, time: float, clip: int | str | Clip | None = 0, loop: bool = False) -> None:
+        """Pose the scene `time` seconds into one of `animations`, picked by number or name.
+
+        Past its end, a clip holds still, or starts again if `loop`. With `clip=None`, the last
+        clip's changes are undone, and skins follow their joints wherever those have been put.
+        """
+        time = number(time, "time", -np.inf)
+        if not (clip is None or isinstance(clip, Clip)):
+            clip = self.animations[pick(clip, [one.name for one in self.animations], "animation")]
+        if self._playing is not None and self._playing is not clip:
+            self._playing.rewind()
+        self._playing = clip
+        if clip is not None:
+            clip.apply(time % clip.duration if loop and clip.duration > 0 else time)
+        worlds: dict[Node, Array] = {}
+        for skin in self.skins:
+            skin.follow(worlds)
+
     def __contains__(self, node: object) -> bool:
         return node in self._nodes
 
     @property
     def triangle_count(self) -> int:
         """The number of triangles, counted once per instance."""
-        return sum(n.mesh.triangle_count * n.instance_count for n in self._nodes if n.mesh)
+        surfaces = ((n.mesh, n) for n in self._nodes if n.mesh and n.mesh.is_surface)
+        return sum(mesh.triangle_count * node.instance_count for mesh, node in surfaces)
 
     @property
     def bounds(self) -> Array:
@@ -204,10 +278,24 @@ class Scene:
         return node
 
 
+def pick(key: int | str, names: Sequence[str], kind: str) -> int:
+    """Which of some named things is meant by a name or a number. The number may be text."""
+    if key in names:
+        return names.index(key)
+    if str(key) in map(str, range(len(names))):
+        return int(key)
+    listed = ", ".join(f"{index} {name!r:.60}" for index, name in enumerate(names[:20]))
+    choices = f"choose from {listed}" if names else "the scene has none"
+    raise ArgumentError(f"there is no {kind} {key!r}: {choices}")
+
+
 def check_texture_fits(mesh: Mesh, material: Material) -> None:
     """Refuse a texture that the mesh gives no way to place."""
-    if material.texture is not None and mesh.uvs is None:
-        raise ArgumentError("the material has a texture, but the mesh has no uvs to place it by")
+    for slot, texture in material.textures.items():
+        if getattr(mesh, name := "uvs2" if texture.uv_set else "uvs") is None:
+            raise ArgumentError(
+                f"the material has a {slot}, but the mesh has no {name} to place it by"
+            )
 
 
 def _compose(outer: Array, inner: Array) -> Array:

@@ -6,6 +6,7 @@ from typing import Any
 from gpupipe.errors import ArgumentError
 from gpupipe.scene.arrays import Array, finite, number
 from gpupipe.scene.color import Color, parse_color
+from gpupipe.scene.environment import Environment, studio
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -17,8 +18,12 @@ class Light:
     power: Array = field(init=False, repr=False)  # Linear RGB: colour × intensity.
 
     def __post_init__(self) -> None:
-        power = parse_color(self.color)[:3] * number(self.intensity, "intensity", high=1e30)
-        object.__setattr__(self, "power", power)
+        self._set(
+            "power", parse_color(self.color)[:3] * number(self.intensity, "intensity", high=1e30)
+        )
+
+    def _set(self, name: str, value: object) -> None:
+        object.__setattr__(self, name, value)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,27 +32,77 @@ class AmbientLight(Light):
 
 
 @dataclass(frozen=True, eq=False)
-class PointLight(Light):
-    """A bulb of `intensity` candela. Its illuminance falls off as 1/r²."""
+class EnvironmentLight(Light):
+    """Light from a panorama, or from a built-in photo studio if `image` is None.
 
-    position: Any = (0, 0, 0)
+    `image` is equirectangular, with +y at the top and -z in the middle: a path, uint8 sRGB, or
+    linear floats of any brightness. A scene has at most one. Its node's transform turns it.
+    """
+
+    image: Any = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        object.__setattr__(self, "position", finite(self.position, "position", (3,)))
+        if not isinstance(self.image, Environment):
+            self._set("image", studio() if self.image is None else Environment(self.image))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class DirectLight(Light):
+    """Light from one place or direction. Its shadow maps have `shadow_size` pixels a side."""
+
+    shadows: bool = False
+    shadow_size: int | None = None  # Left out: 2048, or 1024 for each of a point light's six.
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.shadow_size is not None:
+            self._set("shadow_size", int(number(self.shadow_size, "shadow_size", 16, 16384)))
+
+    def _check_direction(self, direction: Any) -> None:
+        self._set("direction", vector := finite(direction, "direction", (3,)))
+        if not vector.any():
+            raise ArgumentError("a light's direction must not be (0, 0, 0)")
 
 
 @dataclass(frozen=True, eq=False)
-class DirectionalLight(Light):
+class PointLight(DirectLight):
+    """A bulb of `intensity` candela. Its illuminance falls off as 1/r², and to 0 at any `range`."""
+
+    position: Any = (0, 0, 0)
+    range: float | None = field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._set("position", finite(self.position, "position", (3,)))
+        if self.range is not None:
+            self._set("range", number(self.range, "range", 1e-15, 1e15))
+
+
+@dataclass(frozen=True, eq=False)
+class SpotLight(PointLight):
+    """A point light that fades out from `inner_angle` to `outer_angle` degrees off `direction`."""
+
+    direction: Any = (0, 0, -1)
+    inner_angle: float = 0.0
+    outer_angle: float = 45.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check_direction(self.direction)
+        self._set("outer_angle", number(self.outer_angle, "outer_angle", 0.01, 90))
+        self._set("inner_angle", number(self.inner_angle, "inner_angle", 0, self.outer_angle))
+
+
+@dataclass(frozen=True, eq=False)
+class DirectionalLight(DirectLight):
     """A sun of `intensity` lux, shining along `direction`. π lux lights white to 1."""
 
     direction: Any = (0, 0, -1)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        object.__setattr__(self, "direction", finite(self.direction, "direction", (3,)))
-        if not self.direction.any():
-            raise ArgumentError("a light's direction must not be (0, 0, 0)")
+        self._check_direction(self.direction)
 
 
 # For scenes with no lights. They turn with the camera, so the directions are in view space:

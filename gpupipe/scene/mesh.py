@@ -29,14 +29,21 @@ class Mesh:
         normals: Any = None,
         uvs: Any = None,
         colors: Any = None,
+        *,
+        uvs2: Any = None,
+        tangents: Any = None,
+        _adopt: bool = False,  # For readers, whose fresh arrays nobody else holds: keep them.
     ) -> None:
-        self._positions = _copy_floats(positions, "positions", 3, keep_double=True)
+        self._positions = _copy_floats(positions, "positions", 3, keep_double=True, adopt=_adopt)
         self.vertex_count: int = len(self._positions)
-        self._triangles = _copy_triangles(triangles, self.vertex_count)
+        self._triangles = _copy_triangles(triangles, self.vertex_count, _adopt)
         self.triangle_count: int = len(self._triangles)
-        self._normals = self._attribute(normals, "normals", 3)
-        self._uvs = self._attribute(uvs, "uvs", 2)
+        self._normals = self._attribute(normals, "normals", 3, _adopt)
+        self._uvs = self._attribute(uvs, "uvs", 2, _adopt)
         self._colors = self._linear_colors(colors)
+        self._uvs2 = self._attribute(uvs2, "uvs2", 2)
+        self._tangents = self._attribute(tangents, "tangents", 4)
+        self._sprite = 3, 0, 0.0
         # Renderers compare these with the versions that they uploaded.
         self.shape_version = 0
         self.paint_version = 0
@@ -57,9 +64,7 @@ class Mesh:
     def positions(self, value: Any) -> None:
         moved = _copy_floats(value, "positions", 3, keep_double=True)
         self._positions = self._one_per_vertex(moved, "positions")
-        self.known_bounds = None
-        self.shape_version += 1
-        journal.record(self, "shape")
+        self._moved()
 
     @property
     def normals(self) -> Any:
@@ -95,6 +100,27 @@ class Mesh:
         journal.record(self, "paint")
 
     @property
+    def uvs2(self) -> Any:
+        """(V,2) coordinates for textures with `uv_set=1`, or None."""
+        return self._uvs2
+
+    @property
+    def tangents(self) -> Any:
+        """(V,4), as glTF's, for normal textures. If None, they follow from the UVs."""
+        return self._tangents
+
+    @property
+    def sprite(self) -> tuple[int, int, float]:
+        """How many corners of a triangle count; and for points and lines, their half width in
+        subpixels and their lift."""
+        return self._sprite
+
+    @property
+    def is_surface(self) -> bool:
+        """Whether it is made of triangles, and not of points or lines."""
+        return self._sprite[0] == 3
+
+    @property
     def bounds(self) -> Array:
         """(2,3) float64: the box around the solid triangles. Inside out if there are none."""
         if self.known_bounds is None:
@@ -106,14 +132,14 @@ class Mesh:
 
     def solid_positions(self) -> Array:
         """The vertices of the solid triangles: those with three finite, different corners."""
-        positions, triangles = to_host(self._positions), to_host(self._triangles)
+        positions, triangles = to_host(self.positions), to_host(self._triangles)
         used = np.zeros(self.vertex_count, bool)
         finite = np.asarray(np.isfinite(positions).all(axis=1))
         for first in range(0, len(triangles), _BOUNDS_CHUNK):
             chunk = triangles[first : first + _BOUNDS_CHUNK]
             a, b, c = (positions.take(corner, axis=0) for corner in chunk.T)
             solid = finite[chunk[:, 0]] & finite[chunk[:, 1]] & finite[chunk[:, 2]]
-            for differs in (a != b, b != c, c != a):
+            for differs in (a != b, b != c, c != a) if self.is_surface else ():
                 solid &= differs[:, 0] | differs[:, 1] | differs[:, 2]
             used[chunk[solid]] = True
         return positions[used]
@@ -121,10 +147,15 @@ class Mesh:
     def __repr__(self) -> str:
         return f"Mesh({self.vertex_count:,} vertices, {self.triangle_count:,} triangles)"
 
-    def _attribute(self, value: Any, name: str, width: int) -> Any:
+    def _moved(self) -> None:
+        self.known_bounds = None
+        self.shape_version += 1
+        journal.record(self, "shape")
+
+    def _attribute(self, value: Any, name: str, width: int, adopt: bool = False) -> Any:
         if value is None:
             return None
-        return self._one_per_vertex(_copy_floats(value, name, width), name)
+        return self._one_per_vertex(_copy_floats(value, name, width, adopt=adopt), name)
 
     def _linear_colors(self, value: Any) -> Array | None:
         if value is None:
@@ -151,7 +182,15 @@ def _copy_on_gpu(array: Any) -> Any:
     return array.detach().clone() if hasattr(array, "detach") else array.copy()
 
 
-def _copy_floats(value: Any, name: str, width: int, keep_double: bool = False) -> Any:
+def _own(array: Array, dtype: Any, adopt: bool) -> Array:
+    """A read-only array that nothing else can change. A view of a mapped file is never adopted."""
+    copy = None if adopt and array.flags.writeable else True
+    return frozen(np.array(array, dtype, order="C", copy=copy))
+
+
+def _copy_floats(
+    value: Any, name: str, width: int, keep_double: bool = False, adopt: bool = False
+) -> Any:
     if on_gpu(value):
         _check_columns(value, name, width)
         return _copy_on_gpu(value)
@@ -159,10 +198,10 @@ def _copy_floats(value: Any, name: str, width: int, keep_double: bool = False) -
     _check_columns(array, name, width)
     double = keep_double and array.dtype != np.float32
     with np.errstate(over="ignore"):
-        return frozen(np.array(array, np.float64 if double else np.float32, order="C"))
+        return _own(array, np.float64 if double else np.float32, adopt)
 
 
-def _copy_triangles(value: Any, vertex_count: int) -> Any:
+def _copy_triangles(value: Any, vertex_count: int, adopt: bool) -> Any:
     array = value if on_gpu(value) else numeric(value, "triangles")
     _check_columns(array, "triangles", 3)
     if len(array) > MAX_TRIANGLES or vertex_count > MAX_VERTICES:
@@ -170,7 +209,7 @@ def _copy_triangles(value: Any, vertex_count: int) -> Any:
             f"a mesh holds at most {MAX_TRIANGLES:,} triangles and {MAX_VERTICES:,} vertices, "
             f"not {len(array):,} and {vertex_count:,}: split it into several"
         )
-    if len(array):
+    if len(array) and not adopt:  # A reader checks its own, to say where in the file they fail.
         if "int" not in str(array.dtype):
             raise ArgumentError(f"triangles must hold whole numbers, not {array.dtype}")
         low, high = int(array.min()), int(array.max())
@@ -179,4 +218,4 @@ def _copy_triangles(value: Any, vertex_count: int) -> Any:
                 f"triangles uses vertex {low if low < 0 else high}, which is out of range: "
                 f"the mesh has {vertex_count} vertices, numbered from 0"
             )
-    return _copy_on_gpu(array) if on_gpu(array) else frozen(np.array(array, np.int32, order="C"))
+    return _copy_on_gpu(array) if on_gpu(array) else _own(array, np.int32, adopt)

@@ -1,13 +1,16 @@
 """What a renderer is asked for, and what it hands back. Every backend shares both."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpupipe.scene.arrays import Array, Size
-from gpupipe.scene.color import linear_to_srgb
+from gpupipe.errors import ArgumentError
+from gpupipe.scene.arrays import Array, Size, choice, image_size, number
+from gpupipe.scene.background import Background, make_background
+from gpupipe.scene.view import SUBPIXELS
 
 
 class Output(NamedTuple):
@@ -28,30 +31,105 @@ OUTPUTS = {
 }
 
 
+# Direct3D's and Vulkan's standard positions: (x, y) from the pixel's centre, in sixteenths.
+SAMPLE_PATTERNS = {
+    1: [(0, 0)],
+    2: [(4, 4), (-4, -4)],
+    4: [(-2, -6), (6, -2), (-6, 2), (2, 6)],
+    8: [(1, -3), (-1, 3), (5, 1), (-3, -5), (-5, 5), (-7, -1), (3, 7), (7, -7)],
+    16: [
+        (1, 1), (-1, -3), (-3, 2), (4, -1), (-5, -2), (2, 5), (5, 3), (3, -5),
+        (-2, 6), (0, -7), (-4, -6), (-6, 4), (-8, 0), (7, -4), (6, 7), (-7, -8),
+    ],
+}  # fmt: skip
+TONE_MAPPINGS = ("neutral",)
+MAX_SAMPLES = 1 << 30  # In one frame.
+
+
 @dataclass(frozen=True)
 class Settings:
     """A renderer's options, checked."""
 
     size: Size
     outputs: tuple[str, ...]
-    background: Array  # Linear RGBA with straight alpha.
+    background: Background
+    samples: int = 1
+    supersample: bool = False
+    exposure: float = 1.0
+    tone_mapping: str | None = None
     culling: bool = True
     fuse: bool = True
+    is_shadow: bool = False  # Only what blocks light is drawn, and from both sides.
+
+    @staticmethod
+    def checked(
+        size: Any,
+        outputs: Any,
+        background: Any,
+        samples: Any = 1,
+        exposure: Any = 1.0,
+        tone_mapping: Any = None,
+        **switches: Any,
+    ) -> "Settings":
+        """Settings from what a user gave."""
+        size = image_size(size)
+        names = (
+            outputs if isinstance(outputs, Iterable) and not isinstance(outputs, str) else [outputs]
+        )
+        wanted = tuple(dict.fromkeys(choice(name, "output", OUTPUTS) for name in names))
+        if not wanted:
+            raise ArgumentError(f"outputs is empty: choose from {', '.join(OUTPUTS)}")
+        if not isinstance(samples, int | np.integer) or samples not in SAMPLE_PATTERNS:
+            raise ArgumentError(f"samples must be 1, 2, 4, 8 or 16, not {samples!r}")
+        if size[0] * size[1] * int(samples) > MAX_SAMPLES:
+            raise ArgumentError(
+                f"a frame has at most {MAX_SAMPLES:,} samples: use fewer, or a smaller size"
+            )
+        if switches.get("supersample") and samples == 1:
+            raise ArgumentError(
+                "supersample=True shades every sample, so give samples=2, 4, 8 or 16"
+            )
+        if tone_mapping is not None:
+            choice(tone_mapping, "tone_mapping", TONE_MAPPINGS)
+        return Settings(
+            size,
+            wanted,
+            make_background(background, size, tone_mapping is not None),
+            # Samples change only colours.
+            int(samples) if {"color", "linear"} & set(wanted) else 1,
+            exposure=number(exposure, "exposure", 0, 1e30),
+            tone_mapping=tone_mapping,
+            **{name: bool(value) for name, value in switches.items()},
+        )
+
+    @staticmethod
+    def for_shadows(side: int) -> "Settings":
+        """Those that draw a shadow map."""
+        return Settings.checked((side, side), "depth", "black", is_shadow=True)
+
+    @property
+    def needs_color(self) -> bool:
+        """Whether any output is shaded."""
+        return "color" in self.outputs or "linear" in self.outputs
+
+    @property
+    def needs_surface(self) -> bool:
+        """Whether any output describes the nearest surface."""
+        return not {"color", "linear"}.issuperset(self.outputs)
+
+    @property
+    def offsets(self) -> list[tuple[int, int]]:
+        """The samples' places, and after them the centre if an output needs it and they lack it."""
+        return SAMPLE_PATTERNS[self.samples] + [(0, 0)] * (self.samples > 1 and self.needs_surface)
+
+    @property
+    def texture_step(self) -> float:
+        """How far apart shaded points lie, in subpixels."""
+        return SUBPIXELS / math.sqrt(self.samples if self.supersample else 1)
 
     def shape(self, output: str) -> tuple[int, ...]:
         """The shape of an output's array."""
         return (self.size[1], self.size[0], *OUTPUTS[output].channels)
-
-    @property
-    def premultiplied_background(self) -> Array:
-        """What `linear` holds where nothing shows."""
-        return np.append(self.background[:3] * self.background[3], self.background[3])
-
-    @property
-    def background_bytes(self) -> Array:
-        """What `color` holds where nothing shows."""
-        srgb = np.append(linear_to_srgb(self.background[:3].clip(0, 1)), self.background[3])
-        return np.asarray(np.rint(srgb * 255), np.uint8)
 
 
 class Report(NamedTuple):

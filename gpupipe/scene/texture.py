@@ -1,6 +1,6 @@
-"""A colour texture and its mipmaps."""
+"""Textures and their mipmaps."""
 
-from functools import cached_property
+from dataclasses import KW_ONLY, dataclass, field
 from os import PathLike
 from typing import IO, Any
 
@@ -8,50 +8,118 @@ import numpy as np
 from PIL import Image
 
 from gpupipe.errors import ArgumentError, FileError
-from gpupipe.scene.arrays import MAX_IMAGE_SIDE, Array, choice, frozen, numeric
+from gpupipe.scene.arrays import MAX_IMAGE_SIDE, Array, choice, finite, frozen, numeric
 from gpupipe.scene.color import LINEAR_OF_BYTE, linear_rgba
 
 WRAPS = ("repeat", "clamp", "mirror")
-FILTERS = ("nearest", "bilinear", "trilinear")
+FILTERS = ("nearest", "bilinear", "trilinear", "anisotropic")
 _TEXEL_OF_BYTE = np.rint(LINEAR_OF_BYTE * 65535).astype(np.uint16)
+_UNMOVED = frozen(np.eye(2, 3, dtype=np.float32))
 
 
+class Mipmap:
+    """An image as linear uint16 RGBA, and its halves down to 1×1.
+
+    16 bits of linear light tell all 256 sRGB values apart, and filter with no decoding.
+    """
+
+    def __init__(self, pixels: Array, is_srgb: bool) -> None:
+        if pixels.dtype != np.uint8:
+            texels = np.rint(pixels * 65535).astype(np.uint16)
+        elif is_srgb:
+            texels = _TEXEL_OF_BYTE[pixels]
+            texels[..., 3] = pixels[..., 3] * np.uint16(257)
+        else:
+            texels = pixels * np.uint16(257)
+        self.levels: list[Array] = [texels]
+        while max(self.levels[-1].shape[:2]) > 1:
+            sums = _halve(_halve(self.levels[-1], axis=0), axis=1)
+            self.levels.append(((sums + 2) // 4).astype(np.uint16))
+
+
+@dataclass(frozen=True, eq=False)
 class Texture:
     """An image with the rules for sampling it. Row 0 is v = 0.
 
-    `image` is a path, an open binary file, a Pillow image, or an array of shape (H,W), (H,W,3) or
-    (H,W,4): uint8 is sRGB, and floats are linear from 0 to 1. `wrap` is one of `WRAPS`, or a pair
-    for u and v.
+    `image` is a path, an open binary file, a Pillow image, an array of shape (H,W), (H,W,3) or
+    (H,W,4), or another texture, whose memory it shares. Floats are linear, from 0 to 1. Bytes are
+    sRGB in a slot for colours and linear in the others, unless `srgb` says which. `wrap` is one of
+    `WRAPS`, or a pair for u and v. `transform` is a (2,3) matrix that acts on (u, v, 1), and
+    `uv_set` 1 reads the mesh's `uvs2`.
     """
 
-    def __init__(
-        self, image: Any, wrap: str | tuple[str, str] = "repeat", filter: str = "trilinear"
-    ) -> None:
+    image: Any = field(repr=False)
+    wrap: Any = "repeat"
+    filter: str = "trilinear"
+    _: KW_ONLY
+    transform: Any = None
+    uv_set: int = 0
+    srgb: bool | None = None
+
+    def __post_init__(self) -> None:
+        wrap = self.wrap
         u, v = wrap if isinstance(wrap, tuple | list) and len(wrap) == 2 else (wrap, wrap)
-        self._wrap = (choice(u, "wrap", WRAPS), choice(v, "wrap", WRAPS))
-        self._filter = choice(filter, "filter", FILTERS)
-        if isinstance(image, str | PathLike | Image.Image) or hasattr(image, "read"):
-            image = read_image(image)
-        self._texels = frozen(_texels(numeric(image, "a texture")))
+        choice(self.filter, "filter", FILTERS)
+        if self.uv_set not in (0, 1):
+            raise ArgumentError(f"uv_set must be 0 or 1, not {self.uv_set!r}")
+        image = self.image.image if isinstance(self.image, Texture) else self.image
+        moved = (
+            _UNMOVED
+            if self.transform is None
+            else finite(self.transform, "a texture's transform", (2, 3))
+        )
+        vars(self).update(
+            wrap=(choice(u, "wrap", WRAPS), choice(v, "wrap", WRAPS)),
+            image=image if isinstance(image, _Pixels) else _Pixels(image),
+            transform=frozen(moved.astype(np.float32)),
+        )
 
     @property
-    def wrap(self) -> tuple[str, str]:
-        """What lies outside 0 to 1, along u and along v."""
-        return self._wrap
+    def is_mipmapped(self) -> bool:
+        """Whether its filter reads the smaller images too."""
+        return self.filter in ("trilinear", "anisotropic")
 
-    @property
-    def filter(self) -> str:
-        """How texels are mixed: one of `FILTERS`."""
-        return self._filter
+    def mipmap(self, holds_color: bool) -> Mipmap:
+        """Its texels, as they read in a slot for colours or for data."""
+        pixels: _Pixels = self.image
+        return pixels.mipmap(holds_color if self.srgb is None else self.srgb)
 
-    @cached_property
-    def levels(self) -> list[Array]:
-        """Linear uint16 RGBA images: the texture and, if trilinear, its halves down to 1×1."""
-        levels = [self._texels]
-        while self._filter == "trilinear" and max(levels[-1].shape[:2]) > 1:
-            sums = _halve(_halve(levels[-1], axis=0), axis=1)
-            levels.append(((sums + 2) // 4).astype(np.uint16))
-        return levels
+
+class _Pixels:
+    """An RGBA image, which several textures may share."""
+
+    def __init__(self, image: Any) -> None:
+        pixels = pixels_of(image, "a texture")
+        if pixels.dtype == np.uint8 and pixels.shape[2] in (3, 4):
+            self._rgba = np.full((*pixels.shape[:2], 4), 255, np.uint8)
+            self._rgba[..., : pixels.shape[2]] = pixels
+        else:
+            self._rgba = linear_rgba(pixels, "a texture")
+            if self._rgba.max() > 1:
+                raise ArgumentError(
+                    f"a float texture must lie from 0 to 1, but reaches {self._rgba.max():g}; "
+                    "give values from 0 to 255 as a uint8 array"
+                )
+        self._mipmaps: dict[bool, Mipmap] = {}
+
+    def mipmap(self, is_srgb: bool) -> Mipmap:
+        is_srgb = is_srgb and self._rgba.dtype == np.uint8
+        if is_srgb not in self._mipmaps:
+            self._mipmaps.setdefault(is_srgb, Mipmap(self._rgba, is_srgb))
+        return self._mipmaps[is_srgb]
+
+
+def pixels_of(image: Any, name: str) -> Array:
+    """An image file or array as an (H,W,C) array. Grey becomes RGB."""
+    if isinstance(image, str | PathLike | Image.Image) or hasattr(image, "read"):
+        return read_image(image)
+    pixels = numeric(image, name)
+    if pixels.ndim == 2:
+        pixels = np.stack([pixels] * 3, axis=-1)
+    if pixels.ndim != 3:
+        raise ArgumentError(f"{name} must have shape (H, W, 3 or 4), not {pixels.shape}")
+    _check_size(pixels.shape[1], pixels.shape[0])
+    return pixels
 
 
 def read_image(source: "str | PathLike[str] | IO[bytes] | Image.Image") -> Array:
@@ -69,28 +137,8 @@ def read_image(source: "str | PathLike[str] | IO[bytes] | Image.Image") -> Array
 def _check_size(width: int, height: int) -> None:
     if not (1 <= width <= MAX_IMAGE_SIDE and 1 <= height <= MAX_IMAGE_SIDE):
         raise ArgumentError(
-            f"a texture's sides must be from 1 to {MAX_IMAGE_SIDE}, not {width}x{height}"
+            f"an image's sides must be from 1 to {MAX_IMAGE_SIDE}, not {width}x{height}"
         )
-
-
-def _texels(image: Array) -> Array:
-    """16 bits of linear light tell all 256 sRGB values apart, and filter with no decoding."""
-    if image.ndim == 2:
-        image = np.stack([image] * 3, axis=-1)
-    if image.ndim != 3:
-        raise ArgumentError(f"a texture must have shape (H, W, 3 or 4), not {image.shape}")
-    _check_size(image.shape[1], image.shape[0])
-    if image.dtype == np.uint8 and image.shape[2] == 4:  # Every decoded file: spare the floats.
-        texels: Array = _TEXEL_OF_BYTE[image]
-        texels[..., 3] = image[..., 3] * np.uint16(257)
-        return texels
-    rgba = linear_rgba(image, "a texture")
-    if rgba.max() > 1:
-        raise ArgumentError(
-            f"a float texture must lie from 0 to 1, but reaches {rgba.max():g}; "
-            "give values from 0 to 255 as a uint8 array"
-        )
-    return np.asarray(np.rint(rgba * 65535), np.uint16)
 
 
 def _halve(image: Array, axis: int) -> Array:

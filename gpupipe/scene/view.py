@@ -21,7 +21,7 @@ class View(NamedTuple):
     rotation: list[float]  # 3×3 by rows, from world to view space.
     projection: list[float]  # 3×3 by rows.
     shift: list[float]
-    lens: list[float]  # Back from clip to view space: 1/fx, 1/fy, cx, cy and skew, in subpixels.
+    pixel_size: float  # In scene units, at a w of 1.
     near: float
     far: float
     depth_scale: float  # A power of two. scale/depth in perspective, or scale·depth, is at most 1.
@@ -59,7 +59,7 @@ def make_view(camera: Camera, size: Size, box: list[list[float]]) -> View:
         right + down + ahead,
         projection,
         [cx - px, cy - py, 0.0],
-        [1 / fx, 1 / fy, cx, cy, skew],
+        SUBPIXELS / fy,
         near,
         min(camera.far or _FLOAT32_MAX, _FLOAT32_MAX),
         depth_scale,

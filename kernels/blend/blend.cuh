@@ -1,73 +1,120 @@
-// The Blend stage: composites each pixel front to back, and encodes it.
+// The Blend stage: composites each sample front to back, averages the samples, and encodes.
 // gpupipe/reference/blend.py is the twin.
 #pragma once
 
-#include "fragment/runs.cuh"
+#include "blend/encode.cuh"
+#include "fragment/coverage.cuh"
 
-// Porter and Duff's "over", for premultiplied colours.
-DEVICE float4 over(float4 front, float4 back) {
-    return extend(mad(xyz(back), 1 - front.w, xyz(front)), mad(back.w, 1 - front.w, front.w));
-}
-
-// Adding 2^23 leaves a float's nearest whole number in its low bits.
-DEVICE u32 to_byte(float x) { return __float_as_uint(x + 8388608.0f) & 255; }
-
-DEVICE u32 encode_srgb(float x) {
-    float curved = mad(fast_pow(x, 1 / 2.4f), 255 * 1.055f, 255 * -0.055f);
-    return to_byte(x <= 0.0031308f ? x * (255 * 12.92f) : curved);
-}
-
-// To sRGB bytes with straight alpha.
-DEVICE u32 encode(float4 color) {
-    float3 straight = xyz(color) * fast_inverse(max(color.w, 1e-30f));
-    return encode_srgb(saturate(straight.x)) | encode_srgb(saturate(straight.y)) << 8 |
-           encode_srgb(saturate(straight.z)) << 16 | to_byte(saturate(color.w) * 255) << 24;
-}
-
-// Finishes a run of pixels, given the colours of its opaque surfaces, and returns how many of them
-// show something. As the last to read the keys, it also empties them for the next frame, which
-// saves a pass over the buffer.
-DEVICE u32 blend_run(const Pipeline& p, Run run, Lanes4& color) {
-    if (LAYERS) {
-        run.for_each_pixel([&](Pixel at) {
-            float4 front = {0, 0, 0, 0};
-            for (u32 k = p.first_layer[at.index]; k != NO_LAYER; k = p.layers[k].next) {
-                front = over(front, p.layer_colors[k]);
-            }
-            color.set(at.lane, over(front, color[at.lane]));
-            p.first_layer[at.index] = NO_LAYER;
-        });
+// What a pixel's samples add up to: light + through × the background.
+struct Sums {
+    Lanes3 light, through;
+    // Light that only adds, such as a glint on glass, hides nothing. Alpha must still make room for
+    // it, or a clear background would lose it.
+    DEVICE float alpha(int i, float glint) const {
+        float hidden = 1 - (through.x[i] + through.y[i] + through.z[i]) / 3;
+        return LAYERS ? saturate(max(hidden, glint * largest(light[i]))) : 1 - through.x[i];
     }
-    u64* keys = p.keys;
-    run.for_each_pixel([&](Pixel at) { keys[at.index] = EMPTY_KEY; });
+};
+
+// A sample's layers, which sort_layers has put in order.
+DEVICE LayerColor composite(const Pipeline& p, u64 sample) {
+    LayerColor front = {splat(0), splat(1)};
+    for (u32 link = p.first_link[sample]; link != NO_LINK; link = p.links[link].next) {
+        const LayerColor layer = p.layer_colors[layer_of(p, link)];
+        front = {mad(front.through, layer.light, front.light), front.through * layer.through};
+    }
+    return front;
+}
+
+// surface(coverage, light) gives the colours of opaque triangles.
+template <class Source>
+DEVICE void sum_samples(const Pipeline& p, Run run, Source surface, Sums& sums) {
+    const int count = sample_count(p);
+    const float weight = 1.0f / count;
+    u32 open[LANES];  // The samples with nothing opaque in them.
+    FOR_LANES(i)
+        sums.light.set(i, splat(0)), sums.through.set(i, splat(0)), open[i] = (1u << count) - 1;
+    auto add_samples = [&](const u32* mask, const Lanes3* behind) {
+        run.for_each_pixel([&](Pixel at) {
+            const int i = at.lane;
+            for (u32 left = mask[i]; left; left &= left - 1) {
+                LayerColor front = composite(p, u64(__ffsll(left) - 1) * p.plane_size + at.index);
+                sums.light.set(
+                    i, mad(behind ? mad(front.through, (*behind)[i], front.light) : front.light,
+                           weight, sums.light[i]));
+                if (!behind) sums.through.set(i, mad(front.through, weight, sums.through[i]));
+            }
+        });
+    };
+    for_each_coverage(p, run, [&](const Coverage& coverage) {
+        Lanes3 light;
+        surface(coverage, light);
+        if (LAYERS) add_samples(coverage.mask, &light);
+        FOR_LANES(i) {
+            open[i] &= ~coverage.mask[i];
+            if (!LAYERS)
+                sums.light.set(i, MULTISAMPLE ? mad(light[i], count_bits(coverage.mask[i]) * weight,
+                                                    sums.light[i])
+                                              : light[i]);
+        }
+    });
+    if (LAYERS) return add_samples(open, nullptr);
+    FOR_LANES(i)
+        sums.through.set(i, splat((MULTISAMPLE ? count_bits(open[i]) : int(open[i])) * weight));
+}
+
+// Writes `linear` and `color`, and returns how many of the pixels show something.
+DEVICE u32 finish_run(const Pipeline& p, Run run, Sums& sums) {
+    Lanes4 behind, linear;
+    u32 covered = 0, bytes[LANES];
+    float alpha[LANES];
+    const float glint = p.has_glints;
     const float4 background = p.background;
     const u32 background_bytes = p.background_bytes;
-    u32 covered = 0, bytes[LANES];
-    Lanes4 linear;
-    FOR_LANES(i) {
-        covered += color.w[i] > 0;
-        linear.set(i, over(color[i], background)), bytes[i] = background_bytes;
+    FOR_LANES(i)
+        behind.set(i, background), bytes[i] = background_bytes, alpha[i] = sums.alpha(i, glint),
+                                   covered += alpha[i] > 0;
+    if (RICH && p.background_image) {
+        run.for_each_pixel([&](Pixel at) {
+            if (at.is_in_image)
+                behind.set(at.lane, p.background_image[at.output]),
+                    bytes[at.lane] = p.background_byte_image[at.output];
+        });
     }
+    auto over_background = [&] {
+        FOR_LANES(i)
+            linear.set(i, extend(mad(sums.through[i], xyz(behind[i]), sums.light[i]),
+                                 mad(1 - alpha[i], behind.w[i], alpha[i])));
+    };
+    over_background();
     run.store(p.view->linear, linear);
     if (covered && p.view->color) {
+        if (RICH && p.tone_mapping) {  // The background is left as it is.
+            FOR_LANES(i)
+                sums.light.set(
+                    i, tone_map(sums.light[i] * fast_inverse(max(alpha[i], 1e-30f))) * alpha[i]);
+            over_background();
+        }
         FOR_LANES(i) {
             u32 encoded = encode(linear[i]);
-            bytes[i] = color.w[i] > 0 ? encoded : background_bytes;
+            bytes[i] = alpha[i] > 0 ? encoded : bytes[i];
         }
     }
     run.store(p.view->color, bytes);
     return covered;
 }
 
-// surface(run, color) gives the colours of a run's opaque surfaces.
+// surface(run, coverage, light) gives the colours of opaque triangles.
 template <class Source>
 DEVICE void blend_image(const Pipeline& p, Source surface) {
     u32 covered = 0;
     for_each_run(p, [&](Run run) {
-        Lanes4 color;
-        surface(run, color);
-        covered += blend_run(p, run, color);
+        Sums sums;
+        sum_samples(
+            p, run, [&](const Coverage& coverage, Lanes3& light) { surface(run, coverage, light); },
+            sums);
+        empty_run(p, run);
+        covered += finish_run(p, run, sums);
     });
-    covered = warp_sum(covered);
-    if (lane_index() == 0 && covered) atomicAdd(&p.totals->covered_pixels, u64(covered));
+    count_covered(p, covered);
 }

@@ -2,7 +2,12 @@
 #include "blend/blend.cuh"
 #include "fragment/shade.cuh"
 
-KERNEL void __launch_bounds__(128, 4) fragment_blend(const __grid_constant__ Pipeline p) {
+KERNEL void __launch_bounds__(128, SHADING_BLOCKS)
+    fragment_blend(const __grid_constant__ Pipeline p) {
     note_start(p);
-    blend_image(p, [&](Run run, Lanes4& color) { shade_run(p, run, color); });
+    blend_image(p, [&](Run, const Coverage& coverage, Lanes3& light) {
+        Colors colors;
+        shade<false>(p, coverage, colors);
+        light = colors.light;
+    });
 }

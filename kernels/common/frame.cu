@@ -3,13 +3,30 @@
 #include "common/keys.cuh"
 #include "common/parallel.cuh"
 
-DEVICE Light light_in_view(const Pipeline& p, const View& view, const WorldLight& light) {
-    double3 place = light.place;
-    if (!p.lights_in_view_space) {
-        double3 d = place - view.eye * light.is_point;
-        place = {dot(view.rotation[0], d), dot(view.rotation[1], d), dot(view.rotation[2], d)};
-    }
-    return {extend(to_float(place), light.is_point), light.power * (1 / PI)};
+DEVICE Light light_from_eye(const Pipeline& p, const View& view, const WorldLight& light) {
+    const double3* axes = view.rotation;
+    double3 place = p.lights_in_view_space ? axes[0] * light.place.x + axes[1] * light.place.y +
+                                                 axes[2] * light.place.z
+                                           : light.place - view.eye * light.is_point;
+    return {extend(to_float(place), light.is_point),
+            light.power * (1 / PI),
+            light.per_range,
+            light.cone,
+            light.shadow,
+            light.shadow ? to_float(view.eye - light.shadow->eye) : splat(0)};
+}
+
+DEVICE void complete(View& view) {
+    const double3* rows = view.projection;
+    double3 x = cross(rows[1], rows[2]), y = cross(rows[2], rows[0]), z = cross(rows[0], rows[1]);
+    double per_volume = 1 / dot(rows[0], x);
+    auto row = [&](double3 r) {
+        return extend(to_float(r * per_volume), float(-dot(r, view.shift) * per_volume));
+    };
+    view.to_world[0] = row({x.x, y.x, z.x}), view.to_world[1] = row({x.y, y.y, z.y}),
+    view.to_world[2] = row({x.z, y.z, z.z});
+    view.back = to_float(view.rotation[2] * -1);
+    view.far_bits = min(DepthRule(view).bits_of_depth(view.far), DEPTH_MASK - 1);
 }
 
 // One block.
@@ -21,11 +38,9 @@ KERNEL void begin_frame(const __grid_constant__ Pipeline p) {
     for (u32 i : across_block(p.tally_size)) p.tally[i] = p.tally + i == p.start_time ? now : 0;
     __syncthreads();
     for (u32 i : across_block(p.light_count)) {
-        p.lights[i] = light_in_view(p, *p.view, p.world_lights[i]);
+        p.lights[i] = light_from_eye(p, *p.view, p.world_lights[i]);
     }
-    if (threadIdx.x == 0) {
-        p.view->far_bits = min(DepthRule(*p.view).bits_of_depth(p.view->far), DEPTH_MASK - 1);
-    }
+    if (threadIdx.x == blockDim.x - 1) complete(*p.view);
 }
 
 // One block.

@@ -9,7 +9,7 @@
 constexpr u64 EMPTY_KEY = ~0ull;
 constexpr u64 ID_MASK = (1ull << ID_BITS) - 1;
 constexpr u32 DEPTH_MASK = (1u << 30) - 1;
-constexpr u32 NO_LAYER = ~0u;
+constexpr u32 NO_LINK = ~0u;
 constexpr u64 NO_ID = ~0ull;
 
 // The few numbers of a View that rasterizing needs, held in registers.
@@ -47,10 +47,27 @@ DEVICE float2 center_of(int x, int y) {
 DEVICE u64 make_key(u32 depth_bits, u64 id) { return u64(depth_bits) << ID_BITS | id; }
 DEVICE u32 depth_bits_of(u64 key) { return u32(key >> ID_BITS); }
 
-// The id of the opaque triangle that won a pixel, if one did. Dropping what lies beyond the far
-// plane here gives the same picture as clipping against it, and costs the rasterizer nothing.
-DEVICE u64 winner_at(const Pipeline& p, u32 far_bits, u64 pixel) {
-    u64 key = p.keys[pixel];
-    u64 id = MANY_IDS ? p.winners[pixel] : key & ID_MASK;
-    return depth_bits_of(key) <= far_bits ? id : NO_ID;
+DEVICE int plane_count(const Pipeline& p) { return MULTISAMPLE ? p.plane_count : 1; }
+DEVICE int sample_reach(const Pipeline& p) { return MULTISAMPLE ? p.sample_reach : 0; }
+DEVICE float2 sample_offset(const Pipeline& p, int s) {  // In subpixels.
+    return float2{float(p.sample_x[s]), float(p.sample_y[s])} * float(1 << (SUBPIXEL_BITS - 4));
+}
+
+// A layer has a link for each plane, unless each sample has a layer of its own.
+DEVICE u32 layer_of(const Pipeline& p, u32 link) {
+    return MULTISAMPLE && !p.supersample ? link / p.plane_count : link;
+}
+
+// The farthest depth that shows in a pixel: the far plane's, or just short of the background's.
+// Dropping what lies beyond gives the same picture as clipping, and costs the rasterizer nothing.
+DEVICE u32 limit_at(const Pipeline& p, u32 far_bits, u32 pixel) {
+    if (!p.background_depth || !(p.background_depth[pixel] > 0)) return far_bits;
+    return min(far_bits, max(DepthRule(*p.view).bits_of_depth(p.background_depth[pixel]), 1u) - 1);
+}
+
+// The id of the opaque triangle that won a sample, if one did.
+DEVICE u64 winner_at(const Pipeline& p, u32 limit_bits, u64 sample) {
+    u64 key = p.keys[sample];
+    u64 id = MANY_IDS ? p.winners[sample] : key & ID_MASK;
+    return depth_bits_of(key) <= limit_bits ? id : NO_ID;
 }

@@ -39,10 +39,19 @@ struct alignas(16) Geometry {
     const u32* slot_of_triangle;
     const Cluster* clusters;
     const float3* normals;
-    const float2* uvs;     // Or null.
-    const float4* colors;  // Or null.
     const Box* groups;
+    const float2* uvs;  // This and the next four may be null.
+    const float2* uvs2;
+    const float4* colors;
+    const float4* tangents;
+    const float4* varyings;  // One array after another.
+    u32 varying_stride;
+    int varying_count;
     u32 triangle_count;
+    u32 corner_count;  // Points and lines are stored as triangles, of which 1 or 2 corners count.
+    int half_width;    // Theirs, in subpixels.
+    float lift;
+    u32 takes_light;
 };
 
 struct Mesh {
@@ -69,12 +78,19 @@ struct Batch {
     const u32* mesh_of_group;
     u32 group_count;
     u32 has_doubles;
+    u32 has_surfaces;  // And not points or lines.
+    u32 source_vertex_count;
+    u32 vertex_count;
+    u32 varying_count;
     // As the user gave them.
     const u8* source_positions;
     const u32* source_triangles;
     const float3* source_normals;
     const float2* source_uvs;
+    const float2* source_uvs2;
     const float4* source_colors;
+    const float4* source_tangents;
+    const float4* source_varyings;
     // Scratch.
     u64* bounds;  // Six for each mesh: see measure_meshes.
     u64* sort_keys;
@@ -92,8 +108,31 @@ struct Batch {
     Cluster* clusters;
     float3* normals;
     float2* uvs;
+    float2* uvs2;
     float4* colors;
+    float4* tangents;
+    float4* varyings;
     Box* groups;
+};
+
+// The argument of vertex/deform.cu. See gpupipe/scene/posed.py.
+struct Deformation {
+    u32 vertex_count;
+    u32 morph_count;
+    u32 joints_per_vertex;
+    const float3* rest_positions;
+    const float3* rest_normals;
+    const float2* uvs;
+    const float3* morph_positions;
+    const float3* morph_normals;
+    const float* morph_weights;
+    const u32* joints;
+    const float* weights;
+    const float4* joint_matrices;
+    const u8* uniforms;
+    float3* positions;
+    float3* normals;
+    float4* varyings;
 };
 
 // --- The scene ---
@@ -102,15 +141,37 @@ constexpr int UNLIT = 0;
 constexpr int FLAT = 1;
 constexpr int GOURAUD = 2;
 constexpr int PHONG = 3;
+constexpr int PROGRAM_LAMBERT = 0;
+constexpr int PROGRAM_BLINNPHONG = 1;
+constexpr int PROGRAM_PBR = 2;
+constexpr int FIRST_USER_PROGRAM = 3;
+constexpr int MAX_VARYINGS = 4;
 constexpr int ALPHA_OPAQUE = 0;
 constexpr int ALPHA_MASK = 1;
-constexpr int ALPHA_BLEND = 2;
+constexpr int ALPHA_DITHER = 2;
+constexpr int ALPHA_BLEND = 3;
+constexpr int BLEND_OVER = 0;
+constexpr int BLEND_ADD = 1;
+constexpr int BLEND_MULTIPLY = 2;
+constexpr int BASE_MAP = 0;
+constexpr int EMISSIVE_MAP = 1;
+constexpr int NORMAL_MAP = 2;
+constexpr int BUMP_MAP = 3;
+constexpr int OCCLUSION_MAP = 4;
+constexpr int METALLIC_ROUGHNESS_MAP = 5;
+constexpr int TEXTURE_SLOTS = 6;
+constexpr int REACH_ALL = 0;
+constexpr int REACH_PBR = 1;
+constexpr int REACH_METALS = 2;
+constexpr int PANORAMA_SIDE = 129;
+constexpr int PANORAMA_LEVELS = 6;
 constexpr int WRAP_REPEAT = 0;
 constexpr int WRAP_CLAMP = 1;
 constexpr int WRAP_MIRROR = 2;
 constexpr int FILTER_NEAREST = 0;
 constexpr int FILTER_BILINEAR = 1;
 constexpr int FILTER_TRILINEAR = 2;
+constexpr int FILTER_ANISOTROPIC = 3;
 
 struct Texture {
     const u64* texels;  // Linear RGBA, 16 bits each.
@@ -121,17 +182,34 @@ struct Texture {
     int wrap_u;
     int wrap_v;
     int filter;
+    int uv_set;
+    float transform[6];
 };
 
-struct alignas(16) Material {
+struct alignas(16) Material {  // See gpupipe/scene/materials.py.
     float4 color;
-    float3 specular;  // Times (shininess + 8) / 8.
+    float3 specular;
     float shininess;
-    const Texture* texture;  // Or null.
     int shading;
+    int program;
     int alpha_mode;
+    int blend;
+    float3 emissive;
+    float transmission;
+    float4 wireframe;
+    float wire_width;
+    float metallic;
+    float roughness;
     float alpha_cutoff;
-    int double_sided;
+    float normal_scale;
+    float bump_height;
+    float occlusion_strength;
+    u8 is_pbr;
+    u8 double_sided;
+    u8 is_layered;
+    u8 blocks_light;
+    const Texture* textures[6];  // Any may be null.
+    const u8* uniforms;          // A user's shader, as its struct. Or null.
 };
 
 struct Instance {
@@ -142,10 +220,31 @@ struct Instance {
     u32 first_mark;  // Where its groups' marks start: see vertex/cull.cu.
 };
 
-struct WorldLight {
+struct ShadowMap {
+    const float* depths;  // One image for each face; 0 where nothing is.
+    double3 eye;
+    float3 axes[18];  // Right, down and ahead for each face.
+    float focal;      // In texels.
+    int size;
+    int faces;
+    u32 is_perspective;
+};
+
+struct alignas(16) WorldLight {  // See gpupipe/scene/lighting.py.
+    float4 cone;
     double3 place;
+    const ShadowMap* shadow;  // Or null.
     float3 power;
     float is_point;  // 1 if `place` is a position, and 0 if it is the direction to the light.
+    float per_range;
+};
+
+struct Panorama {
+    const float4* reflections;
+    float3 harmonics[9];
+    float3 turn[3];
+    float3 power;
+    int reach;
 };
 
 // --- One frame ---
@@ -158,23 +257,22 @@ constexpr int PATCH_SIDE = 64;        // See common/claim.cuh.
 constexpr int COUNTER_CLOCKWISE = 1;  // Which windings of a triangle may draw, as a mask.
 constexpr int CLOCKWISE = 2;
 constexpr int BOTH_SIDES = 3;
-constexpr int PASS_ALL = 0;     // Opaque instances, with no test for occlusion.
-constexpr int PASS_SEEN = 1;    // What was not hidden in the last frame.
-constexpr int PASS_REST = 2;    // What PASS_SEEN left out and does not hide.
-constexpr int PASS_LAYERS = 3;  // Masked and blended instances.
+constexpr int PASS_ALL = 0;   // Whatever is in view.
+constexpr int PASS_SEEN = 1;  // What was not hidden in the last frame.
+constexpr int PASS_REST = 2;  // What PASS_SEEN left out and does not hide.
 
 // All that differs from one replay of the frame's graph to the next. See gpupipe/scene/view.py.
-struct View {
+struct alignas(16) View {
     double3 eye;
     double3 rotation[3];
     double3 projection[3];
     double3 shift;
-    float lens[5];
+    float pixel_size;
     float near;
     float far;
     float depth_scale;
     u32 is_perspective;
-    u32 far_bits;  // begin_frame fills this in.
+
     const u32* old_marks;
     u32* new_marks;
     // The outputs. Those that nobody asked for are null.
@@ -185,6 +283,10 @@ struct View {
     int* triangle_id;
     float3* barycentric;
     float3* normal;
+    // begin_frame fills in the rest.
+    float4 to_world[3];  // From clip space, relative to the eye.
+    float3 back;
+    u32 far_bits;
 };
 
 // An instance as this frame's camera sees it.
@@ -195,15 +297,19 @@ struct alignas(16) Placed {
     u32 sides;
     u32 material;
     Geometry geometry;
-    float3 normal_to_view[3];
+    float3 normal_to_world[3];
     float3 from_clip[3];  // The columns of the inverse of to_clip. NaN if there is none.
     u32 is_mirrored;
     u32 first_mark;
 };
 
 struct alignas(16) Light {
-    float4 place;  // In view space. w is WorldLight's is_point.
+    float4 place;  // Relative to the eye. w is WorldLight's is_point.
     float3 power;  // Over π.
+    float per_range;
+    float4 cone;
+    const ShadowMap* shadow;
+    float3 eye_to_shadow;  // What to add for a position relative to the shadow map's eye.
 };
 
 struct alignas(8) GroupRef {
@@ -251,11 +357,21 @@ struct alignas(64) Patch {  // A cache line each, or cores would fight over thei
     u32 is_claimed;
 };
 
-struct alignas(8) Layer {  // A masked or blended fragment, in its pixel's linked list.
+struct alignas(16) Layer {  // A masked or see-through fragment.
     u64 id;
+    u16 x;
+    u16 y;
+    int sample;  // Where it is shaded, or −1 for the pixel's centre.
+};
+
+struct alignas(8) LayerColor {  // Its pixel becomes light + through × whatever lies behind.
+    float3 light;
+    float3 through;
+};
+
+struct alignas(8) Link {  // A layer's place in the linked list of one sample.
     u32 depth_bits;
     u32 next;
-    u32 pixel;
 };
 
 // Queue lengths and statistics. Each pass has its own.
@@ -271,6 +387,8 @@ struct Counters {
 
 struct Totals {
     u64 layers;
+    u64 unused_layers;
+    u64 clipped_layers;  // Whether there are any.
     u64 covered_pixels;
 };
 
@@ -283,6 +401,22 @@ struct Pipeline {
     int pitch;  // Keys in a row.
     float4 background;
     u32 background_bytes;
+    const float4* background_image;  // Null if the background is one colour.
+    const u32* background_byte_image;
+    const float* background_depth;  // Laid out as keys are. Or null.
+    float exposure;
+    u32 tone_mapping;
+    u32 is_shadow;
+
+    // Each sample of a pixel has its own plane of keys. A last plane may hold the centres.
+    u32 plane_size;
+    int plane_count;
+    int sample_count;
+    int sample_x[17];  // From the centre, in sixteenths of a pixel.
+    int sample_y[17];
+    int sample_reach;  // The furthest, in subpixels.
+    u32 supersample;
+    float texture_step;  // From one shaded point to the next, in subpixels.
 
     const Mesh* meshes;
     const Instance* instances;
@@ -293,9 +427,15 @@ struct Pipeline {
     u32 light_count;
     u32 lights_in_view_space;
     float3 ambient;
+    const Panorama* panorama;  // Or null.
+    u32 has_shadows;
+    u32 has_cutouts;  // Masks or dithering.
+    u32 has_glints;   // Glass or additive blending.
 
     // This launch.
     int pass;
+    u32 draws_layers;  // A pass takes the instances that are layered or not, and sprites or not.
+    u32 draws_sprites;
     u32 first_instance;
     u32 instance_count;
     u64 id_base;  // The id that a key's id field of 0 stands for.
@@ -309,7 +449,7 @@ struct Pipeline {
     u32 has_pyramid;
     int small_pixels;
     int medium_pixels;
-    u32 split_factor;
+
     int ray_samples;
     u32 vertex_stride;  // At least the vertices of any cluster.
 
@@ -325,7 +465,8 @@ struct Pipeline {
     Setup* large;
     Rect* large_rects;
     Layer* layers;
-    float4* layer_colors;
+    LayerColor* layer_colors;
+    Link* links;
     u32 spans_capacity;
     u32 groups_capacity;
     u32 clusters_capacity;
@@ -337,7 +478,7 @@ struct Pipeline {
     u64* keys;
     Patch* patches;
     u64* winners;  // Whole ids, in scenes with too many for a key. Else null.
-    u32* first_layer;
+    u32* first_link;
     u32* pyramid;
     u32 pyramid_start[7];
     float3* chunk_clip;  // Between Vertex and Raster, when they are not fused.

@@ -21,6 +21,16 @@ DEVICE float saturate(float x) {
 #endif
 }
 
+// Of 16 bits. A CPU's own instruction for it may not vectorise.
+DEVICE int count_bits(u32 x) {
+#ifdef GPUPIPE_CPU
+    x -= x >> 1 & 0x5555, x = (x & 0x3333) + (x >> 2 & 0x3333), x = (x + (x >> 4)) & 0x0F0F;
+    return (x + (x >> 8)) & 31;
+#else
+    return __popc(x);
+#endif
+}
+
 // `first ? a : b`. GCC does not vectorise that if `first` is the same in every lane.
 DEVICE float select(bool first, float a, float b) {
 #ifdef GPUPIPE_CPU

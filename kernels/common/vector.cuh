@@ -55,6 +55,11 @@ DEVICE double largest_magnitude(double3 a) { return max(fabs(a.x), max(fabs(a.y)
 DEVICE double3 to_double(float3 a) { return {a.x, a.y, a.z}; }
 DEVICE float3 to_float(double3 a) { return {float(a.x), float(a.y), float(a.z)}; }
 
+template <class T>
+DEVICE T mix(T a, T b, float t) {
+    return a + (b - a) * t;
+}
+
 // Twice as long as the triangle's area, and pointing out of its front.
 DEVICE float3 area_normal(float3 a, float3 b, float3 c) { return cross(b - a, c - a); }
 
@@ -68,5 +73,9 @@ DEVICE float fast_dot(float3 a, float3 b, float plus) {
     return mad(a.x, b.x, mad(a.y, b.y, mad(a.z, b.z, plus)));
 }
 DEVICE float fast_dot(float3 a, float3 b) { return mad(a.x, b.x, mad(a.y, b.y, a.z * b.z)); }
+DEVICE float4 fast_mix(float4 a, float4 b, float t) {
+    return {mad(b.x - a.x, t, a.x), mad(b.y - a.y, t, a.y), mad(b.z - a.z, t, a.z),
+            mad(b.w - a.w, t, a.w)};
+}
 // A zero vector stays zero.
 DEVICE float3 fast_normalize(float3 a) { return a * fast_rsqrt(fast_dot(a, a, 1e-37f)); }

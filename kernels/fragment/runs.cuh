@@ -5,6 +5,9 @@
 #include "common/lanes.cuh"
 #include "common/parallel.cuh"
 
+// How many blocks must fit on a GPU's multiprocessor, which limits each thread's registers.
+constexpr int SHADING_BLOCKS = RICH ? 4 : PAINTED || MULTISAMPLE ? 5 : 8;
+
 struct Pixel {
     int lane, x, y;
     u64 index;   // Among the keys, whose rows and columns are padded to whole runs.
@@ -112,12 +115,35 @@ DEVICE void for_each_instance(const Pipeline& p, const Samples& samples, Visit v
     }
 }
 
-// The opaque winners of a run's pixels.
-DEVICE void find_winners(const Pipeline& p, Run run, Samples& samples) {
+// The opaque winners of one plane of a run's pixels.
+DEVICE void find_winners(const Pipeline& p, Run run, int plane, Samples& samples) {
     const u32 far_bits = p.view->far_bits;
+    const u64 first = plane * u64(p.plane_size);
     run.for_each_pixel([&](Pixel at) {
-        u64 id = winner_at(p, far_bits, at.index);
+        u64 id = winner_at(p, far_bits, first + at.index);
         samples.id[at.lane] = at.is_in_image ? id : NO_ID;
         samples.subpixel.set(at.lane, center_of(at.x, at.y));
     });
+    if (!RICH || !p.background_depth) return;
+    run.for_each_pixel([&](Pixel at) {
+        if (winner_at(p, limit_at(p, far_bits, at.index), first + at.index) == NO_ID)
+            samples.id[at.lane] = NO_ID;
+    });
+}
+
+// The last kernel to read the keys empties them for the next frame, which saves a pass over them.
+DEVICE void empty_run(const Pipeline& p, Run run) {
+    for (int s = 0; s < plane_count(p); s++) {
+        u64* keys = p.keys + s * u64(p.plane_size);
+        u32* first_link = p.first_link + s * u64(p.plane_size);
+        run.for_each_pixel([&](Pixel at) {
+            keys[at.index] = EMPTY_KEY;
+            if (LAYERS) first_link[at.index] = NO_LINK;
+        });
+    }
+}
+
+DEVICE void count_covered(const Pipeline& p, u32 mine) {
+    mine = warp_sum(mine);
+    if (lane_index() == 0 && mine) atomicAdd(&p.totals->covered_pixels, u64(mine));
 }

@@ -1,149 +1,139 @@
-// Materials and lights. gpupipe/reference/fragment.py is the twin.
+// From ids to colours: the whole of the Fragment stage. gpupipe/reference/fragment.py is the twin.
 #pragma once
 
-#include "fragment/surface.cuh"
-#include "fragment/texture.cuh"
+#include "fragment/lights.cuh"
+#include "fragment/maps.cuh"
 
-// The material's colour × the texture × the vertex colours.
-DEVICE void base_colors(const Placed& placed, const Material& material, DepthRule rule,
-                        const Surface& surface, Lanes4& base) {
-    const float4 color = material.color;
-    FOR_SOME_LANES(i, surface.count) base.set(i, color);
-    if (PAINTED && material.texture) {
-        const Texture& texture = *material.texture;
-        Lanes2 uvs[3];
-        surface.gather(placed.geometry.uvs, uvs);
-        FOR_SOME_LANES(i, surface.count) {
-            auto uv_at = [&](float3 weights) {
-                return interpolate(weights, uvs[0][i], uvs[1][i], uvs[2][i]);
-            };
-            auto uv_beside = [&](float2 step) {  // The triangle's plane goes on past its edges.
-                float3 areas =
-                    spanned_areas(rule, surface.subpixel[i] + step * float(1 << SUBPIXEL_BITS),
-                                  surface.clip[0][i], surface.clip[1][i], surface.clip[2][i]);
-                return uv_at(areas * (1 / sum_of(areas)));
-            };
-            float2 uv = uv_at(surface.weights[i]);
-            base.set(i,
-                     base[i] * sample(texture, uv, uv_beside({1, 0}) - uv, uv_beside({0, 1}) - uv));
-        }
-    }
-    if (PAINTED && placed.geometry.colors) {
-        Lanes4 colors[3];
-        surface.gather(placed.geometry.colors, colors);
-        FOR_SOME_LANES(i, surface.count) {
-            base.set(i, base[i] * interpolate(surface.weights[i], colors[0][i], colors[1][i],
-                                              colors[2][i]));
-        }
-    }
-}
-
-// Light that reaches the eye, as a factor for the base colour and a highlight to add.
-struct Lighting {
-    Lanes3 diffuse, highlight;
+// What a fragment does to its pixel: light + through × whatever lies behind.
+struct Colors {
+    Lanes3 light, through;
 };
 
-// Works out the light at the point of each triangle that has the weights `at`.
-DEVICE void light_at(const Pipeline& p, const Placed& placed, const Material& material,
-                     DepthRule rule, const Surface& surface, const Lanes3& at, Lighting& result) {
-    Lanes3 normal, position, to_eye;
-    surface.normals_at(placed, at, COARSE_SHADING && material.shading == FLAT, normal);
-    const float* lens = p.view->lens;
-    const float per_fx = lens[0], per_fy = lens[1], cx = lens[2], cy = lens[3], skew = lens[4];
-    const float3 ambient = p.ambient;
-    FOR_SOME_LANES(i, surface.count) {
-        float3 clip =
-            fast_interpolate(at[i], surface.clip[0][i], surface.clip[1][i], surface.clip[2][i]);
-        float w = rule.w(clip.z), y = mad(-cy, w, clip.y) * per_fy;
-        float3 point = {mad(-skew, y, mad(-cx, w, clip.x)) * per_fx, y, clip.z};
-        position.set(i, point);
-        to_eye.set(i, select(rule.is_perspective, fast_normalize(point * -1), {0, 0, -1}));
-        result.diffuse.set(i, ambient);
-        result.highlight.set(i, splat(0));
-    }
-
-    const float shininess = material.shininess;
-    NO_UNROLL for (u32 index = 0; index < p.light_count; index++) {
-        const Light light = p.lights[index];
-        Lanes3 to_light;
-        float received[LANES];  // n·l, and for a point light 1/r² too.
-        if (light.place.w != 0) {
-            FOR_SOME_LANES(i, surface.count) {
-                float3 offset = xyz(light.place) - position[i];
-                float inverse_distance = fast_rsqrt(fast_dot(offset, offset, 1e-30f));
-                to_light.set(i, offset * inverse_distance);
-                received[i] = inverse_distance * inverse_distance;
-            }
-        } else {
-            FOR_SOME_LANES(i, surface.count) to_light.set(i, xyz(light.place)), received[i] = 1;
-        }
-
-        FOR_SOME_LANES(i, surface.count) {
-            received[i] *= max(fast_dot(normal[i], to_light[i]), 0.0f);
-            result.diffuse.set(i, mad(light.power, received[i], result.diffuse[i]));
-        }
-        if (shininess == 0) continue;
-        FOR_SOME_LANES(i, surface.count) {
-            float3 half = to_light[i] + to_eye[i];
-            float cosine = fast_dot(normal[i], half) * fast_rsqrt(fast_dot(half, half, 1e-37f));
-            float strength = fast_pow(saturate(cosine), shininess) * received[i];
-            result.highlight.set(i, mad(light.power, strength, result.highlight[i]));
-        }
-    }
-}
+constexpr float DISCARDED = -1;  // The `through` of a fragment that is cut away.
 
 // The shading frequencies differ only in where the light is worked out: at the pixel's own point
 // (Phong), at the triangle's centre (flat), or at its three corners and then mixed (Gouraud).
-DEVICE void apply_lights(const Pipeline& p, const Placed& placed, const Material& material,
-                         DepthRule rule, const Surface& surface, Lanes4& color) {
-    bool is_flat = COARSE_SHADING && material.shading == FLAT;
-    bool is_gouraud = COARSE_SHADING && material.shading == GOURAUD;
-    const float3 specular = material.specular;
-    Lanes3 total;
-    FOR_SOME_LANES(i, surface.count) total.set(i, splat(0));
-    for (int k = 0; k < (is_gouraud ? 3 : 1); k++) {
-        float3 corner = {float(k == 0), float(k == 1), float(k == 2)};
-        float3 fixed = select(is_flat, splat(1.0f / 3), corner);
-        Lanes3 at;
-        FOR_SOME_LANES(i, surface.count)
-            at.set(i, select(is_flat | is_gouraud, fixed, surface.weights[i]));
-        Lighting light;
-        light_at(p, placed, material, rule, surface, at, light);
+DEVICE void apply_lights(const Pipeline& p, const Placed& placed, const Shaders& shaders,
+                         Lanes3& color) {
+    const Surface& surface = shaders.surface;
+    const int shading = RICH ? shaders.material.shading : PHONG;
+    Lanes3 mixed;
+    if (shading == GOURAUD)
+        FOR_SOME_LANES(i, surface.count) mixed.set(i, splat(0));
+    NO_UNROLL for (int k = 0; k < (shading == GOURAUD ? 3 : 1); k++) {
+        const float3 at =
+            select(shading == FLAT, splat(1.0f / 3), {float(k == 0), float(k == 1), float(k == 2)});
+        if (shading != PHONG) {
+            Lanes3 weights;
+            FOR_SOME_LANES(i, surface.count) weights.set(i, at);
+            shaders.inputs.locate(*p.view, placed, surface, weights, shading == FLAT);
+        }
+        gather_light(p, shaders, color);
+        if (shading != GOURAUD) break;
         FOR_SOME_LANES(i, surface.count) {
-            float3 lit = mad(xyz(color[i]), light.diffuse[i], specular * light.highlight[i]);
-            total.set(i,
-                      select(is_gouraud, mad(lit, dot(corner, surface.weights[i]), total[i]), lit));
+            mixed.set(i, mad(color[i], dot(at, surface.weights[i]), mixed[i])),
+                color.set(i, mixed[i]);
         }
     }
-    FOR_SOME_LANES(i, surface.count) color.set(i, extend(total[i], color.w[i]));
+    if (!RICH) return;
+    const float exposure = p.exposure;
+    FOR_SOME_LANES(i, surface.count)
+        color.set(i, (color[i] + shaders.inputs.emissive[i]) * exposure);
 }
 
-constexpr float DISCARDED = -1;  // The alpha of a fragment that its mask has cut away.
+// Each corner's weight is linear across the screen, and zero on the opposite edge. So the weight
+// over its slope is the distance to that edge, in pixels.
+DEVICE void draw_wireframe(const Material& material, DepthRule rule, const Surface& surface,
+                           Lanes3& color, float* alpha, float* cover) {
+    constexpr float PIXEL = 1 << SUBPIXEL_BITS;
+    const float4 wire = material.wireframe;
+    const float width = material.wire_width;
+    FOR_SOME_LANES(i, surface.count) {
+        float3 areas = surface.areas_at(rule, i, {0, 0});
+        float3 x = surface.areas_at(rule, i, {PIXEL, 0}) - areas,
+               y = surface.areas_at(rule, i, {0, PIXEL}) - areas;
+        float3 slopes = mad(x, x, mad(y, y, splat(1e-30f)));
+        areas = areas * (sum_of(areas) < 0 ? -1.0f : 1.0f);
+        float distance = min(areas.x * fast_rsqrt(slopes.x),
+                             min(areas.y * fast_rsqrt(slopes.y), areas.z * fast_rsqrt(slopes.z)));
+        cover[i] = min(saturate(mad(width, 0.5f, 0.5f) - distance), width) * wire.w;
+        color.set(i, mix(color[i], xyz(wire), cover[i])), alpha[i] = mix(alpha[i], 1.0f, cover[i]);
+    }
+}
 
-// Premultiplied linear colours. Lanes with no triangle get zeros.
-DEVICE void shade(const Pipeline& p, const Samples& samples, Lanes4& result) {
-    FOR_LANES(i) result.set(i, {0, 0, 0, 0});
+// Bayer's 8×8 matrix: any share of its thresholds is spread evenly.
+DEVICE float dither_threshold(float2 subpixel) {
+    u32 y = int(subpixel.y) >> SUBPIXEL_BITS, z = (int(subpixel.x) >> SUBPIXEL_BITS) ^ y;
+    u32 rank =
+        (z & 1) << 5 | (y & 1) << 4 | (z & 2) << 2 | (y & 2) << 1 | (z & 4) >> 1 | (y & 4) >> 2;
+    return (int(rank) + 0.5f) / 64;
+}
+
+// Shades fragments of one instance. `through` is set only if they are LAYERED.
+template <bool LAYERED>
+DEVICE void shade_instance(const Pipeline& p, const Fragments& fragments, Colors& result) {
     DepthRule rule(*p.view);
+    const Placed& placed = p.placed[fragments.instance];
+    const Material& material = p.materials[placed.material];
+    const bool is_lit = material.shading != UNLIT && (!RICH || placed.geometry.takes_light);
+    const bool is_programmed = HAS_USER_SHADERS && material.uniforms;
+    Surface surface(placed, rule, fragments, is_lit || is_programmed);
+    const int count = surface.count;
+    Inputs inputs;
+    inputs.start(placed, material, surface);
+    if (is_lit || is_programmed) inputs.locate(*p.view, placed, surface, surface.weights, false);
+    if (PAINTED) apply_maps(p, placed, material, rule, surface, is_lit, inputs);
+    Shaders shaders = {p, material, inputs, surface};
+    if (is_programmed) shaders([&](auto call) { call.fragment(); });
+
+    Lanes3& light = result.light;
+    if (is_lit) {
+        apply_lights(p, placed, shaders, light);
+    } else {
+        FOR_SOME_LANES(i, count) light.set(i, xyz(inputs.color[i]));
+    }
+    float alpha[LANES], wire[LANES];
+    const bool is_blended = LAYERED && material.alpha_mode == ALPHA_BLEND;
+    FOR_SOME_LANES(i, count) {
+        alpha[i] = select(is_blended, saturate(inputs.color.w[i]), 1), wire[i] = 0;
+        if (LAYERED) light.set(i, light[i] * alpha[i]);
+    }
+    if (RICH && material.wireframe.w > 0 && placed.geometry.corner_count == 3)
+        draw_wireframe(material, rule, surface, light, alpha, wire);
+    if (!LAYERED) return;
+
+    const bool is_glass = RICH && is_lit && material.transmission > 0,
+               is_dithered = material.alpha_mode == ALPHA_DITHER;
+    const bool adds = material.blend == BLEND_ADD, multiplies = material.blend == BLEND_MULTIPLY;
+    const float cutoff = material.alpha_mode == ALPHA_MASK ? material.alpha_cutoff : -FLOAT_MAX;
+    FOR_SOME_LANES(i, count) result.through.set(i, splat(1 - alpha[i]));
+    if (is_glass) {
+        ShaderCall<PBR> call = shaders.with(PBR{});
+        FOR_SOME_LANES(i, count)
+            result.through.set(
+                i, mad(PBR::transmitted(call.get(i)), alpha[i] - wire[i], result.through[i]));
+    }
+    FOR_SOME_LANES(i, count) {
+        float3 through =
+            select(adds, splat(1),
+                   result.through[i] + select(multiplies, upper(light[i], splat(0)), splat(0)));
+        bool is_cut =
+            inputs.color.w[i] < select(is_dithered, dither_threshold(surface.subpixel[i]), cutoff);
+        result.through.set(i, select(is_cut, splat(DISCARDED), through));
+        light.set(i, select(multiplies, splat(0), light[i]));
+    }
+}
+
+// Lanes with no triangle get no light.
+template <bool LAYERED>
+DEVICE void shade(const Pipeline& p, const Samples& samples, Colors& result) {
+    FOR_LANES(i) result.light.set(i, splat(0));
     for_each_instance(p, samples, [&](const Fragments& fragments) {
-        const Placed& placed = p.placed[fragments.instance];
-        const Material& material = p.materials[placed.material];
-        Surface surface(placed, rule, fragments);
-        Lanes4 color;
-        base_colors(placed, material, rule, surface, color);
-        if (material.shading != UNLIT) apply_lights(p, placed, material, rule, surface, color);
-        const bool is_blended = LAYERS && material.alpha_mode == ALPHA_BLEND;
-        const float cutoff =
-            LAYERS && material.alpha_mode == ALPHA_MASK ? material.alpha_cutoff : 0;
+        Colors shaded;
+        shade_instance<LAYERED>(p, fragments, shaded);
         fragments.put_back([&](int lane, int i) {
-            float alpha = select(is_blended, min(color.w[i], 1.0f), 1.0f);
-            result.set(lane, extend(xyz(color[i]) * alpha,
-                                    LAYERS && color.w[i] < cutoff ? DISCARDED : alpha));
+            result.light.set(lane, shaded.light[i]);
+            if (LAYERED) result.through.set(lane, shaded.through[i]);
         });
     });
-}
-
-DEVICE void shade_run(const Pipeline& p, Run run, Lanes4& result) {
-    Samples samples;
-    find_winners(p, run, samples);
-    shade(p, samples, result);
 }

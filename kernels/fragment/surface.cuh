@@ -13,12 +13,16 @@ DEVICE float3 fast_interpolate(float3 weights, float3 a, float3 b, float3 c) {
     return mad(a, weights.x, mad(b, weights.y, c * weights.z));
 }
 
+DEVICE float2 from_ray(DepthRule rule, float2 subpixel, float3 clip) {
+    return float2{clip.x, clip.y} - subpixel * rule.w(clip.z);
+}
+
 // Seen along the ray through a pixel, each corner's weight is the area that the other two span
 // with the ray. Working in clip space makes this perspective-correct with no division by w, and so
 // right for corners behind the eye too. The weights are not yet scaled to add up to 1.
 DEVICE float3 spanned_areas(DepthRule rule, float2 subpixel, float3 a, float3 b, float3 c) {
-    auto from_ray = [&](float3 v) { return float2{v.x, v.y} - subpixel * rule.w(v.z); };
-    float2 u = from_ray(a), v = from_ray(b), w = from_ray(c);
+    float2 u = from_ray(rule, subpixel, a), v = from_ray(rule, subpixel, b),
+           w = from_ray(rule, subpixel, c);
     return {cross(v, w), cross(w, u), cross(u, v)};
 }
 DEVICE float sum_of(float3 v) { return v.x + v.y + v.z; }
@@ -40,11 +44,12 @@ struct Surface {
     Lanes3 weights;
     float facing[LANES];  // 1 on the front, and −1 on the back.
 
-    DEVICE Surface(const Placed& placed, DepthRule rule, const Fragments& fragments)
+    DEVICE Surface(const Placed& placed, DepthRule rule, const Fragments& fragments,
+                   bool needs_normals)
         : count(fragments.count), subpixel(fragments.subpixel) {
         find_vertices(placed.geometry, fragments.triangle);
         gather(placed.geometry.positions, position);
-        gather(placed.geometry.normals, normal);
+        if (needs_normals || LANES == 1) gather(placed.geometry.normals, normal);
         ToClip to_clip(placed);
         float clockwise = placed.is_mirrored ? 1.0f : -1.0f;
         FOR_SOME_LANES(i, count) {
@@ -55,6 +60,22 @@ struct Surface {
             weights.set(i, weights_within(areas));
             facing[i] = sum_of(areas) < 0 ? -clockwise : clockwise;
         }
+        if (!RICH || placed.geometry.corner_count == 3) return;
+        FOR_SOME_LANES(i, count) {  // The point of a line that passes nearest the pixel's ray.
+            float2 a = from_ray(rule, subpixel[i], clip[0][i]),
+                   back = a - from_ray(rule, subpixel[i], clip[1][i]);
+            float t = saturate(dot(a, back) / dot(back, back));
+            weights.set(i, {1 - t, t, 0}), facing[i] = 1;
+        }
+    }
+
+    // spanned_areas, some subpixels away from lane i's point.
+    DEVICE float3 areas_at(DepthRule rule, int i, float2 offset) const {
+        return spanned_areas(rule, subpixel[i] + offset, clip[0][i], clip[1][i], clip[2][i]);
+    }
+    // From the first corner to corner k, in world space.
+    DEVICE float3 edge(const ToWorld& to_world, int i, int k) const {
+        return to_world.direction(clip[k][i] - clip[0][i]);
     }
 
     // Calls fetch(i) for every lane or, where a whole vector sees one triangle, for its first.
@@ -109,7 +130,7 @@ struct Surface {
         }
     }
 
-    // The unit normal in view space, on the side that shows, at the point with these weights.
+    // The unit normal in world space, on the side that shows, at the point with these weights.
     // Where the vertex normals are missing or cancel out, the triangle's own stands in.
     DEVICE void normals_at(const Placed& placed, const Lanes3& at, bool is_flat,
                            Lanes3& result) const {
@@ -127,12 +148,11 @@ struct Surface {
                 result.set(i, select(is_usable[i], result[i], select(is_finite(n), n, splat(0))));
             }
         }
-        const float3 x = placed.normal_to_view[0], y = placed.normal_to_view[1],
-                     z = placed.normal_to_view[2];
+        const float3 x = placed.normal_to_world[0], y = placed.normal_to_world[1],
+                     z = placed.normal_to_world[2];
         FOR_SOME_LANES(i, count) {
             float3 n = result[i];
-            result.set(
-                i, fast_normalize({fast_dot(x, n), fast_dot(y, n), fast_dot(z, n)}) * facing[i]);
+            result.set(i, fast_normalize(fast_interpolate(n, x, y, z)) * facing[i]);
         }
     }
 };

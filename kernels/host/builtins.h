@@ -96,6 +96,26 @@ BUILTIN float floorf(float x) { return __builtin_floorf(x); }
 BUILTIN int __float2int_rn(float x) {  // CUDA's saturates, where C++ leaves it undefined.
     return int(__builtin_rintf(min(2e9f, max(-2e9f, x))));
 }
+// For users' shaders.
+#define UNARY(name) \
+    BUILTIN float name(float x) { return __builtin_##name(x); }
+#define BINARY(name) \
+    BUILTIN float name(float x, float y) { return __builtin_##name(x, y); }
+// clang-format off
+UNARY(sinf) UNARY(cosf) UNARY(tanf) UNARY(asinf) UNARY(acosf) UNARY(atanf) UNARY(tanhf)
+UNARY(expf) UNARY(exp2f) UNARY(logf) UNARY(log2f) UNARY(ceilf) UNARY(roundf) UNARY(truncf)
+BINARY(powf) BINARY(atan2f) BINARY(fmodf) BINARY(fminf) BINARY(fmaxf) BINARY(hypotf)
+BINARY(copysignf)
+#undef UNARY
+#undef BINARY
+    // clang-format on
+    BUILTIN float rsqrtf(float x) {
+    return 1 / __builtin_sqrtf(x);
+}
+BUILTIN float2 make_float2(float x, float y) { return {x, y}; }
+BUILTIN float3 make_float3(float x, float y, float z) { return {x, y, z}; }
+BUILTIN float4 make_float4(float x, float y, float z, float w) { return {x, y, z, w}; }
+
 BUILTIN unsigned __float_as_uint(float x) { return __builtin_bit_cast(unsigned, x); }
 BUILTIN float __uint_as_float(unsigned x) { return __builtin_bit_cast(float, x); }
 BUILTIN long long __double_as_longlong(double x) { return __builtin_bit_cast(long long, x); }

@@ -27,8 +27,8 @@ KERNEL void measure_meshes(const __grid_constant__ Batch batch) {
             double3 b = group.exact_position(group.vertex(t, 1));
             double3 c = group.exact_position(group.vertex(t, 2));
             double3 zero = a * 0 + b * 0 + c * 0;  // NaN if any coordinate is not finite.
-            bool is_solid =
-                (zero.x + zero.y + zero.z == 0) & differs(a, b) & differs(b, c) & differs(c, a);
+            bool is_solid = (zero.x + zero.y + zero.z == 0) &
+                            (!batch.has_surfaces | (differs(a, b) & differs(b, c) & differs(c, a)));
             if (!is_solid) continue;
             least[0] = min(least[0], min(a.x, min(b.x, c.x)));
             least[1] = min(least[1], min(a.y, min(b.y, c.y)));
@@ -91,7 +91,12 @@ KERNEL void fit_clusters(const __grid_constant__ Batch batch) {
             batch.positions[v] = position;
             if (batch.source_normals) batch.normals[v] = batch.source_normals[source];
             if (batch.source_uvs) batch.uvs[v] = batch.source_uvs[source];
+            if (batch.source_uvs2) batch.uvs2[v] = batch.source_uvs2[source];
             if (batch.source_colors) batch.colors[v] = batch.source_colors[source];
+            if (batch.source_tangents) batch.tangents[v] = batch.source_tangents[source];
+            for (u64 k = 0; k < batch.varying_count; k++)
+                batch.varyings[k * batch.vertex_count + v] =
+                    batch.source_varyings[k * batch.source_vertex_count + source];
         }
         bounds.merge_across_warp();
         Box box = bounds.box();

@@ -15,10 +15,10 @@ struct SmallTriangles {
     Lanes3 slope;
     float base[LANES];
 
-    DEVICE void draw(const Pipeline& p, DepthRule rule, Claim& claim, int i, u64 id) const {
-        Brush<int> brush(p, rule,
-                         {origin[i], step_right[i], step_down[i], lowered_by[i], slope[i], base[i]},
-                         id);
+    DEVICE void draw(Pen& pen, Claim& claim, int i, u64 id) const {
+        const Pipeline& p = pen.p;
+        Brush<int> brush = {
+            pen, {origin[i], step_right[i], step_down[i], lowered_by[i], slope[i], base[i]}, id};
         claim.cover(left[i], top[i], right[i], bottom[i]);
         const int columns = blocks_of(right[i] - left[i], RASTER_LANES),
                   back = (1 - columns) * RASTER_LANES;
@@ -29,9 +29,11 @@ struct SmallTriangles {
         Edges<int> edges = origin[i];
         u32 pixel = top[i] * p.pitch + left[i];
         // One flat loop, so that a warp's lanes stay together whatever their rectangles' shapes.
-        NO_UNROLL for (int n = columns * (bottom[i] - top[i]), in_row = columns; n > 0; n--) {
-            brush.draw<true>(edges, pixel, keys + pixel);
+        NO_UNROLL for (int n = columns * (bottom[i] - top[i]), in_row = columns, y = top[i]; n > 0;
+                       n--) {
+            brush.draw<true>(edges, left[i] + (columns - in_row) * RASTER_LANES, y, keys + pixel);
             bool ends_row = --in_row == 0;
+            y += ends_row;
             edges = edges + (ends_row ? to_next_row : onward);
             pixel += ends_row ? next_row : RASTER_LANES, in_row = ends_row ? columns : in_row;
         }
@@ -45,7 +47,12 @@ struct TriangleBatch {
     u32 sides[LANES] = {};  // 0 in a lane that holds nothing.
     u64 id[LANES] = {};
 
-    DEVICE void flush(const Pipeline& p, DepthRule rule) {
+    DEVICE void put(int i, const Triangle& t, u32 allowed, u64 its_id) {
+        a.set(i, t.a), b.set(i, t.b), c.set(i, t.c), sides[i] = allowed, id[i] = its_id;
+    }
+
+    DEVICE void flush(Pen& pen) {
+        const Pipeline& p = pen.p;
         __syncwarp();  // Not for safety: lanes that came apart would otherwise do all this in
                        // turns.
         int tier[LANES];
@@ -62,7 +69,7 @@ struct TriangleBatch {
         if (warp_ballot(medium | large)) queue(p, medium, large);
         __syncwarp();
         Claim claim(p);
-        for_each_lane(drawn, [&](int i) { small.draw(p, rule, claim, i, id[i]); });
+        for_each_lane(drawn, [&](int i) { small.draw(pen, claim, i, id[i]); });
         FOR_LANES(i) sides[i] = 0;
         count = 0;
         __syncwarp();
@@ -70,19 +77,22 @@ struct TriangleBatch {
 
     // Picks each triangle's tier, and sets up the small ones.
     DEVICE void classify(const Pipeline& p, int* tier, SmallTriangles& small) const {
-        const int width = p.width, height = p.height, small_pixels = p.small_pixels,
-                  medium_pixels = p.medium_pixels;
+        const int width = p.width, height = p.height, reach = sample_reach(p),
+                  small_pixels = p.small_pixels, medium_pixels = p.medium_pixels;
         FOR_LANES(i) {
             Triangle t = {a[i], b[i], c[i]};
-            int x0 = first_pixel(t.left(), width), x1 = first_pixel(t.right(), width);
-            int y0 = first_pixel(t.top(), height), y1 = first_pixel(t.bottom(), height);
+            int x0 = first_pixel(t.left() - reach, width),
+                x1 = first_pixel(t.right() + reach, width);
+            int y0 = first_pixel(t.top() - reach, height),
+                y1 = first_pixel(t.bottom() + reach, height);
             int pixels = (x1 - x0) * (y1 - y0),
                 extent = max(t.right() - t.left(), t.bottom() - t.top());
             float area = t.area();
             int by_size = (pixels <= small_pixels) & (extent <= SMALL_EXTENT) ? SMALL
                           : pixels <= medium_pixels                           ? MEDIUM
                                                                               : LARGE;
-            tier[i] = sides[i] & winding(area) ? by_size : NOT_DRAWN;
+            tier[i] = ((sides[i] & winding(area)) != 0) & (!MULTISAMPLE || pixels > 0) ? by_size
+                                                                                       : NOT_DRAWN;
 
             x0 &= -RASTER_LANES;
             small.left[i] = x0, small.top[i] = y0, small.right[i] = x1, small.bottom[i] = y1;

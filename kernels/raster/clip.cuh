@@ -49,3 +49,27 @@ DEVICE Polygon clip_triangle(DepthRule rule, const float3* clip) {
     }
     return polygon;
 }
+
+// Cuts a line's ends back in the same way. False if nothing is left.
+DEVICE bool clip_segment(DepthRule rule, float3& from, float3& to) {
+    double3 a = to_double(from), b = to_double(to);
+    for (int plane = 0; plane < PLANES; plane++) {
+        double da = plane_distance(rule, plane, a), db = plane_distance(rule, plane, b);
+        if (da < 0 && db < 0) return false;
+        if (da >= 0 && db >= 0) continue;
+        double3 point = da >= 0 ? cut(a, da, b, db) : cut(b, db, a, da);
+        if (plane == 0) point.z = rule.near;
+        if (da < 0)
+            a = point;
+        else
+            b = point;
+    }
+    from = to_float(a), to = to_float(b);
+    return true;
+}
+
+DEVICE Snapped snap_clipped(DepthRule rule, float3 clip) {
+    Snapped s = snap(rule, clip);
+    constexpr int LIMIT = int(GUARD_BAND);  // Rounding may have left it just outside.
+    return {min(max(s.x, -LIMIT), LIMIT), min(max(s.y, -LIMIT), LIMIT), s.z};
+}

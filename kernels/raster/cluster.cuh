@@ -73,13 +73,23 @@ DEVICE bool divert(const Pipeline& p, DepthRule rule, const Source& source, Work
 
 // In a dense mesh most triangles lie within one row or column of cells, between the pixel centres.
 // Listing the others first keeps the lanes busy in the costly steps that follow.
-DEVICE int list_survivors(Workbench bench, const u32* words) {
+DEVICE int list_survivors(const Pipeline& p, Workbench bench, const u32* words) {
     int count = 0;
     UNROLL for (int k = 0; k < WORDS_PER_LANE; k++) {
         Edges<u32> cells = bench.cells(words[k]);
         u32 differ = (cells.x ^ cells.y) | (cells.x ^ cells.z);
-        warp_append(bench.survivors, count, (u16(differ) != 0) & (differ > 0xFFFF),
-                    k * WARP_SIZE + lane_index());
+        bool may_cover = (u16(differ) != 0) & (differ > 0xFFFF);
+        if (MULTISAMPLE) {  // Samples lie on a finer grid, whose cells are too many to pack.
+            const Snapped a = bench.snapped[corner_of(words[k], 0)],
+                          b = bench.snapped[corner_of(words[k], 1)],
+                          c = bench.snapped[corner_of(words[k], 2)];
+            const int shift = max(SUBPIXEL_BITS - 32 + __clz(p.sample_count), 4);
+            auto spans = [&](u32 m, u32 n, u32 o) {
+                return (((m - 1) ^ (n - 1)) | ((m - 1) ^ (o - 1))) >> shift != 0;
+            };
+            may_cover = spans(a.x, b.x, c.x) & spans(a.y, b.y, c.y);
+        }
+        warp_append(bench.survivors, count, may_cover, k * WARP_SIZE + lane_index());
     }
     return count;
 }
@@ -87,33 +97,31 @@ DEVICE int list_survivors(Workbench bench, const u32* words) {
 // Hands the survivors to the batch's free lanes. A far-off cluster has only two or three, so a
 // batch fills up over many clusters.
 template <class Source>
-DEVICE void add_to_batch(const Pipeline& p, DepthRule rule, const Source& source, Workbench bench,
-                         int survivors, TriangleBatch& batch) {
+DEVICE void add_to_batch(Pen& pen, const Source& source, Workbench bench, int survivors,
+                         TriangleBatch& batch) {
     NO_UNROLL for (int done = 0; done < survivors;) {
         const int taken = min(survivors - done, TriangleBatch::CAPACITY - batch.count);
         const int mine = lane_index() * LANES, end = min(batch.count + taken, mine + LANES);
         for (int place = max(batch.count, mine); place < end; place++) {
             int i = LANES == 1 ? 0 : place, t = bench.survivors[done + place - batch.count];
             u32 corners = source.corners(t);
-            batch.a.set(i, bench.snapped[corner_of(corners, 0)]);
-            batch.b.set(i, bench.snapped[corner_of(corners, 1)]);
-            batch.c.set(i, bench.snapped[corner_of(corners, 2)]);
-            batch.sides[i] = source.sides(t), batch.id[i] = source.id(t);
+            auto corner = [&](int k) { return bench.snapped[corner_of(corners, k)]; };
+            batch.put(i, {corner(0), corner(1), corner(2)}, source.sides(t), source.id(t));
             if (LANES == 1) break;
         }
         done += taken, batch.count += taken;
-        if (batch.count == TriangleBatch::CAPACITY) batch.flush(p, rule);
+        if (batch.count == TriangleBatch::CAPACITY) batch.flush(pen);
     }
 }
 
 // Calls source_of(i) for each of `count` clusters, and rasterizes it.
 template <class SourceOf>
 DEVICE void raster_each_cluster(const Pipeline& p, u32 count, SourceOf source_of) {
-    DepthRule rule(*p.view);
+    Pen pen(p);
+    const DepthRule rule = pen.rule;
     Workbench bench(p.vertex_stride);
     // With so few clusters that most of a GPU would stand idle, four warps share out each.
-    const int part_bits =
-        WARP_SIZE > 1 && 4 * u64(count) <= p.split_factor * gridDim.x * warps_per_block() ? 2 : 0;
+    const int part_bits = WARP_SIZE > 1 && 2 * u64(count) <= gridDim.x * warps_per_block() ? 2 : 0;
     TriangleBatch batch;
     for (u32 item : each_warp(count << part_bits)) {
         auto source = source_of(item >> part_bits);
@@ -136,10 +144,10 @@ DEVICE void raster_each_cluster(const Pipeline& p, u32 count, SourceOf source_of
                     k != t / WARP_SIZE;
             }
         }
-        int survivors = list_survivors(bench, words);
+        int survivors = list_survivors(p, bench, words);
         __syncwarp();  // Lanes take list entries that other lanes wrote.
-        add_to_batch(p, rule, source, bench, survivors, batch);
+        add_to_batch(pen, source, bench, survivors, batch);
         __syncwarp();  // The next cluster must not overwrite what a lane still reads.
     }
-    if (batch.count > 0) batch.flush(p, rule);
+    if (batch.count > 0) batch.flush(pen);
 }

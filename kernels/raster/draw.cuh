@@ -1,4 +1,4 @@
-// Where fragments go: through the depth test or, if they may show through, into a list.
+// Where fragments go: through the depth test or, if they may show through, into lists.
 #pragma once
 
 #include "common/claim.cuh"
@@ -10,45 +10,102 @@ DEVICE void put_large(const Pipeline& p, u64 place, const Setup& setup) {
     if (place < p.large_capacity) p.large[place] = setup, p.large_rects[place] = setup.rect;
 }
 
-// A masked or blended fragment joins its pixel's list, unless it is plainly hidden.
-DEVICE void add_layer(const Pipeline& p, u32 pixel, u64 key) {
-    u32 depth_bits = depth_bits_of(key);
-    if (depth_bits > min(depth_bits_of(p.keys[pixel]), p.view->far_bits)) return;
-    if (p.width != p.pitch && pixel % p.pitch >= p.width) return;
-    u64 place = atomicAdd(&p.totals->layers, 1ull);
-    if (place >= p.layers_capacity) return;
-    u32 next = atomicExch(&p.first_layer[pixel], u32(place));
-    p.layers[place] = {p.id_base + (key & ID_MASK), depth_bits, next, pixel};
-}
+// A thread's means of drawing. A CPU's cores would fight over one counter, so there it takes room
+// for many layers at a time, and at the end marks what it did not use.
+struct Pen {
+    static constexpr u32 AT_ONCE = Claim::IS_EXCLUSIVE ? 16 * LANES : 1;
+    const Pipeline& p;
+    DepthRule rule;
+    u64 next = 0, end = 0;
+
+    DEVICE explicit Pen(const Pipeline& p) : p(p), rule(*p.view) {}
+    DEVICE ~Pen() {
+        if (LAYERS && AT_ONCE > 1 && next < end) atomicAdd(&p.totals->unused_layers, end - next);
+        for (; LAYERS && AT_ONCE > 1 && next < min(end, u64(p.layers_capacity)); next++)
+            p.layers[next].id = NO_ID;
+    }
+
+    // The depth test. Keys that are SHARED with other threads need an atomicMin, or a Claim.
+    template <bool SHARED>
+    static DEVICE void test(u64& stored, u64 key) {
+        if (SHARED && !Claim::IS_EXCLUSIVE) {
+            atomicMin(&stored, key);
+        } else {
+            stored = min(stored, key);
+        }
+    }
+
+    // Lists a masked or see-through fragment with each sample that it may show in.
+    // key_at(s) is its key at sample s, or EMPTY_KEY.
+    template <bool SHARED, class KeyAt>
+    DEVICE void add_layer(int x, int y, KeyAt key_at) {
+        u64 layer = NO_ID;
+        const u32 pixel = y * p.pitch + x;
+        NO_UNROLL for (int s = 0; s < plane_count(p); s++) {
+            const u64 key = key_at(s);
+            const u32 sample = s * p.plane_size + pixel, depth_bits = depth_bits_of(key);
+            if (key == EMPTY_KEY || x >= p.width) continue;
+            if (depth_bits >
+                min(depth_bits_of(p.keys[sample]), limit_at(p, p.view->far_bits, pixel)))
+                continue;
+            const bool is_alone = MULTISAMPLE && p.supersample;
+            if (layer == NO_ID || is_alone) {
+                if (AT_ONCE == 1 || next == end)
+                    end = (next = atomicAdd(&p.totals->layers, u64(AT_ONCE))) + AT_ONCE;
+                if ((layer = next++) >= p.layers_capacity) return;
+                p.layers[layer] = {p.id_base + (key & ID_MASK), u16(x), u16(y), is_alone ? s : -1};
+            }
+            const u32 link = MULTISAMPLE && !is_alone ? u32(layer) * p.plane_count + s : u32(layer);
+            u32& first = p.first_link[sample];
+            if (SHARED && !Claim::IS_EXCLUSIVE) {
+                p.links[link] = {depth_bits, atomicExch(&first, link)};
+            } else {
+                p.links[link] = {depth_bits, first}, first = link;
+            }
+        }
+    }
+};
 
 // Draws one triangle, RASTER_LANES pixels of a row at a time.
 template <class Number>
 struct Brush {
-    const Pipeline& p;
+    Pen& pen;
     Sampler<Number> sampler;
-
-    u32 flip;
     u64 id;
 
-    DEVICE Brush(const Pipeline& p, DepthRule rule, const Sampler<Number>& sampler, u64 id)
-        : p(p), sampler(sampler), flip(rule.flip), id(id) {}
+    DEVICE u64 key_at(Edges<Number> edges) const {
+        return make_key(__float_as_uint(sampler.q(edges)) ^ pen.rule.flip, id);
+    }
 
-    // The pixels from `pixel` on, where the edge functions are `first` and the keys are `keys`.
-    // Keys that are SHARED with other threads take the depth test as an atomicMin, or in a Claim.
+    // The pixels from (x, y) on, where the edge functions are `first`. `keys` are their first
+    // plane's.
     template <bool SHARED>
-    DEVICE void draw(Edges<Number> first, u32 pixel, u64* keys) const {
-        VECTORIZE for (int i = 0; i < RASTER_LANES; i++) {
-            Edges<Number> edges = first + sampler.right * i;
-            bool is_covered = covers(edges);
-            if (RASTER_LANES == 1 && !is_covered) return;
-            u64 key = make_key(__float_as_uint(sampler.q(edges)) ^ flip, id);
-            if (LAYERS) {
-                if (is_covered) add_layer(p, pixel + i, key);
-            } else if (SHARED && !Claim::IS_EXCLUSIVE) {
-                atomicMin(&keys[i], key);
-            } else {
-                keys[i] = min(keys[i], is_covered ? key : EMPTY_KEY);
+    DEVICE void draw(Edges<Number> first, int x, int y, u64* keys) const {
+        const Pipeline& p = pen.p;
+        auto at_sample = [&](Edges<Number> center, int s) {
+            return MULTISAMPLE ? sampler.nudged(center, p.sample_x[s], p.sample_y[s]) : center;
+        };
+        if (LAYERS && MULTISAMPLE) {
+            for (int i = 0; i < RASTER_LANES; i++) {
+                pen.add_layer<SHARED>(x + i, y, [&](int s) {
+                    Edges<Number> edges = at_sample(first + sampler.right * i, s);
+                    return covers(edges) ? key_at(edges) : EMPTY_KEY;
+                });
             }
+            return;
+        }
+        u64 drawn[RASTER_LANES];
+        NO_UNROLL for (int s = 0; s < plane_count(p); s++, keys += MULTISAMPLE ? p.plane_size : 0) {
+            const Edges<Number> start = at_sample(first, s);
+            if (RASTER_LANES == 1 && !covers(start)) continue;
+            VECTORIZE for (int i = 0; i < RASTER_LANES; i++) {
+                Edges<Number> edges = start + sampler.right * i;
+                u64 key = key_at(edges);
+                drawn[i] = RASTER_LANES == 1 || covers(edges) ? key : EMPTY_KEY;
+                if (!LAYERS) Pen::test<SHARED || MULTISAMPLE>(keys[i], drawn[i]);
+            }
+            for (int i = 0; LAYERS && i < RASTER_LANES; i++)
+                pen.add_layer<SHARED>(x + i, y, [&](int) { return drawn[i]; });
         }
     }
 };

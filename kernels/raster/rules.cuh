@@ -40,8 +40,11 @@ struct Triangle {
     DEVICE int top() const { return min(a.y, min(b.y, c.y)); }
     DEVICE int bottom() const { return max(a.y, max(b.y, c.y)); }
     DEVICE Rect rect(const Pipeline& p) const {
-        return {u16(first_pixel(left(), p.width)), u16(first_pixel(top(), p.height)),
-                u16(first_pixel(right(), p.width)), u16(first_pixel(bottom(), p.height))};
+        const int reach = sample_reach(p);
+        return {u16(first_pixel(left() - reach, p.width)),
+                u16(first_pixel(top() - reach, p.height)),
+                u16(first_pixel(right() + reach, p.width)),
+                u16(first_pixel(bottom() + reach, p.height))};
     }
     // Twice the area. Rows run downwards, so it is negative for a counter-clockwise triangle.
     DEVICE float area() const {
@@ -54,12 +57,19 @@ DEVICE u32 winding(float area) {
 }
 DEVICE int pixels_in(Rect r) { return (r.x1 - r.x0) * (r.y1 - r.y0); }
 
+template <class Integer>
+DEVICE Integer sixteenth_of(Integer n) {
+    return n >> 4;
+}
+DEVICE double sixteenth_of(double n) { return n * 0.0625; }
+
 // A number for each edge. The first edge lies opposite corner a, and so on.
 template <class Number>
 struct Edges {
     Number x, y, z;
     DEVICE Edges operator+(Edges e) const { return {x + e.x, y + e.y, z + e.z}; }
     DEVICE Edges operator*(Number n) const { return {x * n, y * n, z * n}; }
+    DEVICE Edges sixteenth() const { return {sixteenth_of(x), sixteenth_of(y), sixteenth_of(z)}; }
     template <class Other>
     DEVICE Edges<Other> as() const {
         return {Other(x), Other(y), Other(z)};
@@ -90,6 +100,11 @@ struct Sampler {
     float base;
 
     DEVICE Edges<Number> at(int x, int y) const { return origin + right * x + down * y; }
+
+    // Moved by sixteenths of a pixel.
+    DEVICE Edges<Number> nudged(Edges<Number> e, int x, int y) const {
+        return e + right.sixteenth() * x + down.sixteenth() * y;
+    }
 
     DEVICE float q(Edges<Number> lowered) const {
         Edges<Number> e = lowered + lowered_by;

@@ -9,11 +9,8 @@ DEVICE void clip_and_queue(const Pipeline& p, DepthRule rule, const Unclipped& s
     const float3* clip = source.clip;
     if (!source.sides || !is_finite(clip[0]) || !is_finite(clip[1]) || !is_finite(clip[2])) return;
     Polygon polygon = clip_triangle(rule, clip);
-    auto corner = [&](int i) {
-        Snapped s = snap(rule, to_float(polygon.corners[i]));
-        constexpr int LIMIT = int(GUARD_BAND);  // Rounding may have left it just outside.
-        return Snapped{min(max(s.x, -LIMIT), LIMIT), min(max(s.y, -LIMIT), LIMIT), s.z};
-    };
+    auto corner = [&](int i) { return snap_clipped(rule, to_float(polygon.corners[i])); };
+    if (LAYERS && polygon.count > 3) p.totals->clipped_layers = 1;
     for (int i = 2; i < polygon.count; i++) {
         Triangle triangle = {corner(0), corner(i - 1), corner(i)};
         if (pixels_in(triangle.rect(p)) == 0 || !(source.sides & winding(triangle.area())))
@@ -24,14 +21,15 @@ DEVICE void clip_and_queue(const Pipeline& p, DepthRule rule, const Unclipped& s
 
 // A warp per medium triangle, stepping over its rectangle in stamps of 8×4 pixels.
 // Clipping rides along in this launch, since both must come between the clusters and the tiles.
-KERNEL void __launch_bounds__(128, 8) raster_medium(const __grid_constant__ Pipeline p) {
+KERNEL void __launch_bounds__(128, LAYERS || MULTISAMPLE ? 4 : 8)
+    raster_medium(const __grid_constant__ Pipeline p) {
     note_start(p);
-    DepthRule rule(*p.view);
+    Pen pen(p);
     // One lane of a warp clips, as no two would go the same way. Warps count from the far end,
     // where they are the least likely to have a medium triangle too.
     u32 warps = gridDim.x * warps_per_block(), warp = warp_index() * gridDim.x + blockIdx.x;
     for (u32 item : share(QUEUE(p, unclipped).size(), warps - 1 - warp, warps)) {
-        if (lane_index() == 0) clip_and_queue(p, rule, p.unclipped[item]);
+        if (lane_index() == 0) clip_and_queue(p, pen.rule, p.unclipped[item]);
     }
 
     constexpr int STEP = STAMP_WIDTH * RASTER_LANES;
@@ -41,13 +39,12 @@ KERNEL void __launch_bounds__(128, 8) raster_medium(const __grid_constant__ Pipe
         claim.cover(setup.rect.x0, setup.rect.y0, setup.rect.x1, setup.rect.y1);
         int left = (setup.rect.x0 & -RASTER_LANES) + lane_index() % STAMP_WIDTH;
         int top = setup.rect.y0 + lane_index() / STAMP_WIDTH;
-        Brush<Wide> brush(p, rule, sampler_at(setup, left, top), setup.id);
+        Brush<Wide> brush = {pen, sampler_at(setup, left, top), setup.id};
         Edges<Wide> row = brush.sampler.origin;
         NO_UNROLL for (int y = top; y < setup.rect.y1; y += STAMP_HEIGHT) {
             Edges<Wide> edges = row;
-            NO_UNROLL for (u32 pixel = y * p.pitch + left; pixel < y * p.pitch + setup.rect.x1;
-                           pixel += STEP) {
-                brush.draw<true>(edges, pixel, p.keys + pixel);
+            NO_UNROLL for (int x = left; x < setup.rect.x1; x += STEP) {
+                brush.draw<true>(edges, x, y, p.keys + (y * p.pitch + x));
                 edges = edges + brush.sampler.right * STEP;
             }
             row = row + brush.sampler.down * STAMP_HEIGHT;
@@ -67,6 +64,7 @@ DEVICE bool may_touch(const Setup& setup, Rect r) {
     UNROLL for (int k = 0; k < 3; k++) {
         Edge e = setup.edges[k];
         int x = e.right > 0 ? r.x1 - 1 : r.x0, y = e.down > 0 ? r.y1 - 1 : r.y0;
+        if (MULTISAMPLE) x += e.right > 0 ? 1 : -1, y += e.down > 0 ? 1 : -1;
         touches &= edge_at(e, x, y) >= 0;
     }
     return touches;
@@ -91,7 +89,8 @@ constexpr int TILE_STEP = WARP_SIZE * RASTER_LANES, THREAD_ROWS = TILE_HEIGHT / 
 // Each pixel of a tile belongs to one thread, the same for every triangle, so the depth test needs
 // no atomic. Where a thread has just one column, its nearest keys stay in registers until the end.
 struct TileKeys {
-    static constexpr bool IN_REGISTERS = TILE_WIDTH == WARP_SIZE;
+    static constexpr bool IS_ONE_COLUMN = TILE_WIDTH == WARP_SIZE;
+    static constexpr bool IN_REGISTERS = IS_ONE_COLUMN && !MULTISAMPLE;
     const Pipeline& p;
     int left, top;  // This thread's first pixel.
     u64 nearest[THREAD_ROWS];
@@ -110,16 +109,16 @@ struct TileKeys {
     }
 };
 
-DEVICE void draw_in_tile(const Pipeline& p, DepthRule rule, const Setup& setup, TileKeys& keys) {
+DEVICE void draw_in_tile(Pen& pen, const Setup& setup, TileKeys& keys) {
     const int first_row = setup.rect.y0 - keys.top, end_row = setup.rect.y1 - keys.top;
     const int width = min(setup.rect.x1 - keys.left, TILE_WIDTH);
     if (end_row <= 0 || first_row >= THREAD_ROWS || width <= 0) return;
-    Brush<Wide> brush(p, rule, sampler_at(setup, keys.left, keys.top), setup.id);
+    Brush<Wide> brush = {pen, sampler_at(setup, keys.left, keys.top), setup.id};
     const Sampler<Wide>& sampler = brush.sampler;
     Edges<Wide> row = sampler.origin;
-    if (TileKeys::IN_REGISTERS) {
+    if (TileKeys::IS_ONE_COLUMN) {
         UNROLL for (int j = 0; j < THREAD_ROWS; j++, row = row + sampler.down) {
-            if (j < end_row) brush.draw<false>(row, keys.pixel(j), keys.row(j));
+            if (j < end_row) brush.draw<false>(row, keys.left, keys.top + j, keys.row(j));
         }
         return;
     }
@@ -128,20 +127,26 @@ DEVICE void draw_in_tile(const Pipeline& p, DepthRule rule, const Setup& setup, 
                        inverse(sampler.right.z)};
     for (int j = max(first_row, 0); j < min(end_row, THREAD_ROWS); j++) {
         int begin = max(setup.rect.x0 - keys.left, 0), end = width;
-        if (end - begin > 2 * TILE_STEP) narrow_row(sampler.at(0, j), per_unit, begin, end);
+        // Samples lie up to half a row above or below the centres.
+        auto slack = [](Wide down) { return MULTISAMPLE ? max(down, -down) / 2 : 0; };
+        Edges<Wide> widest =
+            sampler.at(0, j) +
+            Edges<Wide>{slack(sampler.down.x), slack(sampler.down.y), slack(sampler.down.z)};
+        if (end - begin > 2 * TILE_STEP) narrow_row(widest, per_unit, begin, end);
         for (int x = begin & -TILE_STEP; x < end; x += TILE_STEP) {
-            brush.draw<false>(sampler.at(x, j), keys.pixel(j) + x, keys.row(j) + x);
+            brush.draw<false>(sampler.at(x, j), keys.left + x, keys.top + j, keys.row(j) + x);
         }
     }
 }
 
 // A block per tile of the image. There are few large triangles, so each tile simply looks through
 // all their rectangles for those that concern it.
-KERNEL void __launch_bounds__(128, 8) raster_large(const __grid_constant__ Pipeline p) {
+KERNEL void __launch_bounds__(128, LAYERS || MULTISAMPLE ? 4 : 8)
+    raster_large(const __grid_constant__ Pipeline p) {
     __shared__ u32 found[TILE_BATCH];
     __shared__ u32 found_count;
     note_start(p);
-    DepthRule rule(*p.view);
+    Pen pen(p);
     u32 count = QUEUE(p, large).size(), columns = blocks_of(p.width, TILE_WIDTH);
     if (count == 0) return;
     for (u32 index : each_block(columns * blocks_of(p.height, TILE_HEIGHT))) {
@@ -160,7 +165,7 @@ KERNEL void __launch_bounds__(128, 8) raster_large(const __grid_constant__ Pipel
                 }
             }
             __syncthreads();  // The list is complete.
-            for (u32 i = 0; i < found_count; i++) draw_in_tile(p, rule, p.large[found[i]], keys);
+            for (u32 i = 0; i < found_count; i++) draw_in_tile(pen, p.large[found[i]], keys);
             __syncthreads();  // Everyone has read it.
         }
         keys.store();
@@ -171,7 +176,7 @@ KERNEL void __launch_bounds__(128, 8) raster_large(const __grid_constant__ Pipel
 // `winners`, and their keys take the id 0, which no triangle has, so that they keep all ties.
 KERNEL void retire_ids(const __grid_constant__ Pipeline p) {
     note_start(p);
-    for (u32 pixel : each_thread(p.height * p.pitch)) {
+    for (u32 pixel : each_thread(p.plane_count * p.plane_size)) {
         u64 key = p.keys[pixel];
         if (key == EMPTY_KEY || (key & ID_MASK) == 0) continue;
         p.winners[pixel] = p.id_base + (key & ID_MASK);

@@ -26,8 +26,10 @@ KERNEL void cull_instances(const __grid_constant__ Pipeline p) {
         u32 one_group = 0;
         u32 one_span = warp_choose(count, [&](u32 i) {
             const Instance& instance = p.instances[first + i];
-            bool is_layered = p.materials[instance.material].alpha_mode != ALPHA_OPAQUE;
-            if (is_layered != (p.pass == PASS_LAYERS)) return false;
+            const Material& material = p.materials[instance.material];
+            bool is_sprite = p.meshes[instance.mesh].geometry.corner_count < 3;
+            if (material.is_layered != p.draws_layers || is_sprite != p.draws_sprites) return false;
+            if (p.is_shadow && !material.blocks_light) return false;
             Placed placed = place_instance(p, *p.view, instance);
             const Box& box = p.meshes[instance.mesh].box;
             u32 groups = groups_in(placed.geometry);

@@ -30,11 +30,9 @@ DEVICE Placed place_instance(const Pipeline& p, const View& view, const Instance
 
     double size = max(largest_magnitude(yz), max(largest_magnitude(zx), largest_magnitude(xy)));
     double normal_scale = sign / max(size, 1e-300);
-    UNROLL for (int row = 0; row < 3; row++) {
-        double3 r = view.rotation[row];
-        placed.normal_to_view[row] =
-            to_float(double3{dot(r, yz), dot(r, zx), dot(r, xy)} * normal_scale);
-    }
+    placed.normal_to_world[0] = to_float(yz * normal_scale);  // By columns.
+    placed.normal_to_world[1] = to_float(zx * normal_scale);
+    placed.normal_to_world[2] = to_float(xy * normal_scale);
 
     double3 r0 = to_double(xyz(placed.to_clip[0])), r1 = to_double(xyz(placed.to_clip[1])),
             r2 = to_double(xyz(placed.to_clip[2]));
@@ -47,9 +45,9 @@ DEVICE Placed place_instance(const Pipeline& p, const View& view, const Instance
     placed.from_clip[2] = to_float(cross(r0, r1) * per_volume);
 
     placed.is_mirrored = determinant < 0;
-    placed.sides = p.materials[instance.material].double_sided ? BOTH_SIDES
-                   : placed.is_mirrored                        ? CLOCKWISE
-                                                               : COUNTER_CLOCKWISE;
+    bool has_two_sides = p.materials[instance.material].double_sided || p.is_shadow ||
+                         mesh.geometry.corner_count < 3;
+    placed.sides = has_two_sides ? BOTH_SIDES : placed.is_mirrored ? CLOCKWISE : COUNTER_CLOCKWISE;
     placed.first_id = instance.first_id;
     placed.first_mark = instance.first_mark;
     placed.material = instance.material;
@@ -63,6 +61,22 @@ struct ToClip {
         : x(placed.to_clip[0]), y(placed.to_clip[1]), depth(placed.to_clip[2]) {}
     DEVICE float3 operator()(float3 p) const {
         return {dot(xyz(x), p) + x.w, dot(xyz(y), p) + y.w, dot(xyz(depth), p) + depth.w};
+    }
+    DEVICE float3 direction(float3 v) const {
+        return {fast_dot(xyz(x), v), fast_dot(xyz(y), v), fast_dot(xyz(depth), v)};
+    }
+};
+
+// Back from clip space to world space, relative to the eye.
+struct ToWorld {
+    float4 x, y, z;
+    DEVICE explicit ToWorld(const View& view)
+        : x(view.to_world[0]), y(view.to_world[1]), z(view.to_world[2]) {}
+    DEVICE float3 operator()(float3 c) const {
+        return {fast_dot(xyz(x), c, x.w), fast_dot(xyz(y), c, y.w), fast_dot(xyz(z), c, z.w)};
+    }
+    DEVICE float3 direction(float3 v) const {
+        return {fast_dot(xyz(x), v), fast_dot(xyz(y), v), fast_dot(xyz(z), v)};
     }
 };
 

@@ -20,7 +20,12 @@ DEVICE int pyramid_height(const Pipeline& p, int level) { return ((p.height - 1)
 
 // The farthest depth in a square of 2^level pixels. Level 0 is the keys themselves.
 DEVICE u32 farthest_in(const Pipeline& p, int level, int x, int y) {
-    if (level == 0) return depth_bits_of(p.keys[y * p.pitch + x]);
+    if (level == 0) {
+        u32 farthest = 0;
+        for (int s = 0; s < plane_count(p); s++)
+            farthest = max(farthest, depth_bits_of(p.keys[s * p.plane_size + y * p.pitch + x]));
+        return farthest;
+    }
     return p.pyramid[p.pyramid_start[level] + y * pyramid_width(p, level) + x];
 }
 
@@ -93,7 +98,8 @@ DEVICE Sight sight_of(const Pipeline& p, const Placed& placed, float3 center, fl
     float depth = at_center(m.depth), depth_error = error(m.depth);
     float depth_reach = reach(xyz(m.depth)) + depth_error;
     float nearest = depth - depth_reach;
-    if (depth + depth_reach < rule.near || nearest > p.view->far * (1 + 4 * ROUNDING))
+    if (depth + depth_reach < rule.near ||
+        (nearest > p.view->far * (1 + 4 * ROUNDING) && !p.draws_sprites))
         return HIDDEN;
     float3 w_row = select(rule.is_perspective, xyz(m.depth), splat(0));
     float w = rule.w(depth), w_error = rule.is_perspective ? depth_error : 0;
@@ -103,9 +109,11 @@ DEVICE Sight sight_of(const Pipeline& p, const Placed& placed, float3 center, fl
         return reach(mad(w_row, -s, xyz(row))) + mad(fabsf(s), w_error, error(row));
     };
     constexpr float PIXEL = 1 << SUBPIXEL_BITS;
+    // Samples lie off the centres, and points and lines are wider than their vertices.
+    const float spread = sample_reach(p) + (p.draws_sprites ? placed.geometry.half_width + 1 : 0);
     if (!(nearest > rule.near)) {  // It reaches the eye's plane, so it cannot be projected.
         auto is_off_screen = [&](float4 row, int pixels) {
-            float low = -PIXEL, high = (pixels + 1) * PIXEL, x = at_center(row);
+            float low = -PIXEL - spread, high = (pixels + 1) * PIXEL + spread, x = at_center(row);
             return x - low * w + stray(row, low) < 0 || x - high * w - stray(row, high) > 0;
         };
         return is_off_screen(m.x, p.width) || is_off_screen(m.y, p.height) ? HIDDEN : VISIBLE;
@@ -116,7 +124,8 @@ DEVICE Sight sight_of(const Pipeline& p, const Placed& placed, float3 center, fl
     float radii = 0;
     auto project = [&](float4 row, int pixels, int& first, int& last) {
         float s = at_center(row) * inverse_w, radius = stray(row, s) * inverse_nearest_w;
-        radius = mad(ROUNDING, fabsf(s) + radius, radius + 0.5f);  // Snapping moves it by ½.
+        radius =
+            mad(ROUNDING, fabsf(s) + radius, radius + spread + 0.5f);  // Snapping moves it by ½.
         radii += radius;
         first = -int(floorf(clamp(mad(s - radius, -1 / PIXEL, 0.5f), -float(pixels), 0.0f)));
         last = int(floorf(clamp(mad(s + radius, 1 / PIXEL, -0.5f), -1.0f, pixels - 1.0f)));
@@ -135,7 +144,8 @@ DEVICE Sight sight_of(const Pipeline& p, const Placed& placed, float3 center, fl
         return HIDDEN;
     }
     if (x0 > x1 || y0 > y1) return BETWEEN_SAMPLES;
-    if (!cluster || radii > 8 * PIXEL || (x1 - x0 + 1) * (y1 - y0 + 1) > p.ray_samples)
+    if (!cluster || spread > 0 || radii > 8 * PIXEL ||
+        (x1 - x0 + 1) * (y1 - y0 + 1) > p.ray_samples)
         return VISIBLE;
     float3 clip = {at_center(m.x), at_center(m.y), depth};
     return sight_along_rays(p, placed, *cluster, clip, slack, x0, y0, x1, y1);

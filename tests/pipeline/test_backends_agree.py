@@ -13,14 +13,24 @@ seeds = st.integers(0, 2**32)
 OCCLUSION = {"occlusion_clusters": 0}
 
 
+def random_options(rng, plain):
+    options = {"background": tuple(rng.random(4))}
+    if not plain and rng.random() < 0.5:
+        options |= {"samples": rng.choice([2, 4, 8, 16]), "supersample": rng.random() < 0.3}
+    if not plain and rng.random() < 0.3:
+        options |= {"exposure": rng.uniform(0.5, 2), "tone_mapping": "neutral"}
+    return options
+
+
 def check_against_reference(backend, seed, plain):
     rng = np.random.default_rng(seed)
-    scene, size, background = random_scene(rng, plain), random_size(rng), tuple(rng.random(4))
-    made = renderer(backend, size, tuning=OCCLUSION, background=background)
+    scene, size, options = random_scene(rng, plain), random_size(rng), random_options(rng, plain)
+    made = renderer(backend, size, tuning=OCCLUSION, **options)
     for _ in range(2):
         camera = random_camera(rng)
-        expected = draw("numpy", scene, camera, size, background=background)
-        assert_same_frame(quietly(made, scene, camera), expected)
+        assert_same_frame(
+            quietly(made, scene, camera), draw("numpy", scene, camera, size, **options)
+        )
 
 
 @settings(max_examples=40)
@@ -40,11 +50,11 @@ def test_many_more_random_scenes(fast, first):
 @given(seed=seeds, plain=st.booleans())
 def test_culling_and_fusing_change_nothing_through_cuts_and_motion(kernels, seed, plain):
     rng = np.random.default_rng(seed)
-    scene, size = random_scene(rng, plain), random_size(rng)
-    plainest = renderer(kernels, size, culling=False)
+    scene, size, options = random_scene(rng, plain), random_size(rng), random_options(rng, plain)
+    plainest = renderer(kernels, size, culling=False, **options)
     others = [
-        renderer(kernels, size, tuning=OCCLUSION),
-        renderer(kernels, size, tuning={**OCCLUSION, "chunk_clusters": 16}, fuse=False),
+        renderer(kernels, size, tuning=OCCLUSION, **options),
+        renderer(kernels, size, tuning={**OCCLUSION, "chunk_clusters": 16}, fuse=False, **options),
     ]
     nodes = [node for node in scene.nodes if node.mesh]
     camera = random_camera(rng)
@@ -52,6 +62,8 @@ def test_culling_and_fusing_change_nothing_through_cuts_and_motion(kernels, seed
         node = nodes[rng.integers(len(nodes))] if change != "bend" else nodes[0]
         if change == "move":
             node.transform = random_transforms(rng, len(node.transform))
+        elif change == "bend" and isinstance(node.mesh, gp.PosedMesh):
+            node.mesh.pose(morph_weights=rng.random(2))
         elif change == "bend":
             node.mesh.positions = node.mesh.positions + 0.2 * np.roll(node.mesh.positions, 1, 1)
         elif change == "cut":
@@ -59,7 +71,7 @@ def test_culling_and_fusing_change_nothing_through_cuts_and_motion(kernels, seed
         expected = quietly(plainest, scene, camera)
         for other in others:
             assert_identical(quietly(other, scene, camera), expected)
-    assert_same_frame(expected, draw("numpy", scene, camera, size))
+    assert_same_frame(expected, draw("numpy", scene, camera, size, **options))
 
 
 @pytest.mark.parametrize(

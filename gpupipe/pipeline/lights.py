@@ -1,0 +1,90 @@
+"""Lights on the device, with their shadow maps and the panorama."""
+
+from typing import Any
+
+import numpy as np
+
+from gpupipe.devices import layouts
+from gpupipe.devices.base import Buffer, Device
+from gpupipe.devices.layouts import CONSTANTS
+from gpupipe.scene.arrays import Array
+from gpupipe.scene.camera import Camera
+from gpupipe.scene.environment import Environment
+from gpupipe.scene.lighting import LightTable, Shadow, Surroundings
+
+
+class LightStore:
+    """Buffers keep their addresses while lights only move, so recorded launches stay valid."""
+
+    def __init__(self, device: Device) -> None:
+        self._device = device
+        self._buffers: dict[str, Buffer] = {}
+        self._environment: Environment | None = None
+        # Shadow maps that are out of date: each one's camera, size and address.
+        self.maps_to_draw: list[tuple[Camera, int, int]] = []
+
+    def update(self, lights: LightTable, box: list[list[float]], has_pbr: bool) -> dict[str, Any]:
+        """Upload the lights of a scene within `box`, and give Pipeline's fields for them."""
+        table = layouts.records(
+            "WorldLight",
+            len(lights.places),
+            place=lights.places[:, :3],
+            is_point=lights.places[:, 3],
+            power=lights.powers,
+            cone=lights.cones,
+            per_range=lights.inverse_ranges,
+        )
+        self.maps_to_draw = []
+        for shadow in lights.shadows(box):
+            table["shadow"][shadow.light] = self._shadow_map(shadow).address
+        surroundings = lights.environment(has_pbr)
+        return {
+            "world_lights": self._put("lights", table),
+            "light_count": len(table),
+            "lights_in_view_space": lights.in_view_space,
+            "ambient": lights.ambient.tolist(),
+            "has_shadows": bool(self.maps_to_draw),
+            "panorama": surroundings and self._panorama(surroundings),
+        }
+
+    def _shadow_map(self, shadow: Shadow) -> Buffer:
+        size, cameras = shadow.size, shadow.cameras
+        face_bytes = 4 * size * size
+        depths = self._room(f"depths {shadow.light}", face_bytes * len(cameras) + 16)
+        self.maps_to_draw += [
+            (one, size, depths.address + i * face_bytes) for i, one in enumerate(cameras)
+        ]
+        record = layouts.records(
+            "ShadowMap",
+            depths=depths,
+            eye=cameras[0].eye,
+            axes=np.resize([camera.rotation for camera in cameras], (18, 3)),
+            focal=cameras[0].intrinsics((size, size)).fx,
+            size=size,
+            faces=len(cameras),
+            is_perspective=cameras[0].is_perspective,
+        )
+        return self._put(f"shadow {shadow.light}", record)
+
+    def _panorama(self, surroundings: Surroundings) -> Buffer:
+        if surroundings.environment is not self._environment:
+            self._put("reflections", surroundings.environment.reflections)
+            self._environment = surroundings.environment
+        record = layouts.records(
+            "Panorama",
+            reflections=self._buffers["reflections"],
+            harmonics=surroundings.environment.harmonics,
+            turn=surroundings.turn,
+            power=surroundings.power,
+            reach=CONSTANTS[f"REACH_{surroundings.reach.upper()}"],
+        )
+        return self._put("panorama", record)
+
+    def _room(self, name: str, nbytes: int) -> Buffer:
+        if name not in self._buffers or self._buffers[name].nbytes < nbytes:
+            self._buffers[name] = self._device.allocate(nbytes)
+        return self._buffers[name]
+
+    def _put(self, name: str, array: Array) -> Buffer:
+        self._device.write(buffer := self._room(name, array.nbytes), array)
+        return buffer

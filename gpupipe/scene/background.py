@@ -1,0 +1,73 @@
+"""What lies behind a scene: a colour, an image, or an earlier frame with its depth."""
+
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from gpupipe.errors import ArgumentError
+from gpupipe.scene.arrays import Array, Size, numeric
+from gpupipe.scene.color import linear_rgba, linear_to_srgb, parse_color
+from gpupipe.scene.texture import pixels_of, read_image
+
+
+@dataclass(frozen=True)
+class Background:
+    """The images have the shape (4,) for one colour, and else (H,W,4)."""
+
+    linear: Array  # What the `linear` output holds where nothing shows.
+    color: Array  # Likewise for `color`.
+    depth: Array | None = None  # (H,W). Nothing is drawn at or behind it, except where it is 0.
+
+    @property
+    def is_image(self) -> bool:
+        """Whether it differs from pixel to pixel."""
+        return self.linear.ndim > 1
+
+
+def make_background(value: Any, size: Size, is_tone_mapped: bool = False) -> Background:
+    """A background from whatever a user gave."""
+    if hasattr(value, "outputs"):
+        background = _of_frame(value, is_tone_mapped)
+    elif isinstance(value, PathLike | Image.Image) or (
+        isinstance(value, str) and _is_file_name(value)
+    ):
+        background = _of_straight(linear_rgba(_fitted(read_image(value), size), "background"))
+    elif isinstance(value, str) or numeric(value, "background").ndim < 2:
+        return _of_straight(parse_color(value, "background"))
+    else:
+        background = _of_straight(linear_rgba(pixels_of(value, "background"), "background"))
+    if (found := background.linear.shape[1::-1]) != size:
+        raise ArgumentError(
+            f"the background is {found[0]}x{found[1]}, but frames are {size[0]}x{size[1]}: "
+            "give it the same size"
+        )
+    return background
+
+
+def _is_file_name(text: str) -> bool:
+    return Path(text).suffix[1:].isalpha() and "(" not in text  # No colour has an extension.
+
+
+def _fitted(pixels: Array, size: Size) -> Array:
+    return np.asarray(ImageOps.fit(Image.fromarray(pixels), size))
+
+
+def _of_straight(rgba: Array) -> Background:
+    alpha = rgba[..., 3:]
+    srgb = np.concatenate([linear_to_srgb(rgba[..., :3].clip(0, 1)), alpha], axis=-1)
+    return Background(
+        np.concatenate([rgba[..., :3] * alpha, alpha], axis=-1),
+        np.rint(srgb * 255).astype(np.uint8),
+    )
+
+
+def _of_frame(frame: Any, is_tone_mapped: bool) -> Background:
+    color, depth = frame.color.copy(), frame.depth.copy()
+    # A background is never tone-mapped, so under tone mapping only `color` looks as the frame did.
+    if "linear" in frame.outputs and not is_tone_mapped:
+        return Background(frame.linear.copy(), color, depth)
+    return Background(_of_straight(linear_rgba(color, "background")).linear, color, depth)

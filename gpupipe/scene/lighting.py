@@ -1,0 +1,161 @@
+"""A scene's lights as one table, and the cameras from which their shadows are drawn."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from gpupipe.errors import ArgumentError
+from gpupipe.scene.arrays import Array
+from gpupipe.scene.camera import Camera, box_corners
+from gpupipe.scene.environment import Environment, studio
+from gpupipe.scene.graph import Node
+from gpupipe.scene.lights import (
+    DEFAULT_LIGHTS,
+    AmbientLight,
+    DirectLight,
+    EnvironmentLight,
+    Light,
+    PointLight,
+    SpotLight,
+)
+
+MAX_SHADOW_LIGHTS = 64
+_MARGIN = 4  # Texels at a shadow map's edge, for the filter to reach into.
+_WIDEST_SPOT = 60  # Past this many degrees, one map would be too coarse in its middle.
+_CUBE = [sign * axis for axis in np.eye(3) for sign in (1, -1)]
+
+
+class Surroundings(NamedTuple):
+    """A panorama, and whom it lights: "all", only "pbr" materials, or only "metals"."""
+
+    environment: Environment
+    power: Array
+    reach: str
+    turn: Array  # From world space to the panorama's.
+
+
+class Shadow(NamedTuple):
+    """One light's maps: one, or six facing +x, -x, +y and so on. All share an eye and a lens."""
+
+    light: int
+    size: int
+    cameras: list[Camera]
+
+
+@dataclass
+class LightTable:
+    """A row for each instance of each direct light. The ambient ones are summed."""
+
+    ambient: Array  # (3,)
+    sources: list[DirectLight]
+    places: Array  # (L,4): a position and 1, or the unit direction to the light and 0.
+    powers: Array  # (L,3)
+    cones: Array  # (L,4): cone · (direction to the light, 1), clamped and squared, is its share.
+    inverse_ranges: Array
+    in_view_space: bool  # The default lights turn with the camera.
+    surroundings: Surroundings | None  # The one that was asked for.
+    has_ambient: bool
+
+    @property
+    def has_shadows(self) -> bool:
+        """Whether any light casts them."""
+        return any(light.shadows for light in self.sources)
+
+    @property
+    def is_rich(self) -> bool:
+        """Whether there is more than plain ambient, point and directional light."""
+        is_shaped = self.inverse_ranges.any() or (self.cones != (0, 0, 0, 1)).any()
+        return bool(is_shaped or self.surroundings or self.has_shadows)
+
+    def environment(self, has_pbr: bool) -> Surroundings | None:
+        """The panorama in use. Metals only reflect, so with nothing else they get the studio."""
+        if self.surroundings or not has_pbr or (self.has_ambient and not self.in_view_space):
+            return self.surroundings
+        return Surroundings(
+            studio(), np.full(3, 0.6), "pbr" if self.in_view_space else "metals", np.eye(3)
+        )
+
+    def shadows(self, box: list[list[float]]) -> list[Shadow]:
+        """The maps for a scene within `box`."""
+        shadows = []
+        for row, light in enumerate(self.sources):
+            if light.shadows and box and self.places[row].any():
+                shadows.append(
+                    Shadow(row, *_shadow_cameras(light, self.places[row], self.cones[row], box))
+                )
+        return shadows
+
+
+def light_table(nodes: list[Node]) -> LightTable:
+    """The lights of these nodes or, if there are none, the default ones."""
+    placed: list[tuple[Light, Array]] = [(n.light, n.world_transforms()) for n in nodes if n.light]
+    ambient, panoramas = np.zeros(3, np.float32), []
+    sources: list[DirectLight] = []
+    rows = [np.zeros((0, 12))]
+    for light, transforms in placed or [(light, np.eye(4)[None, :3]) for light in DEFAULT_LIGHTS]:
+        if isinstance(light, DirectLight):
+            sources += [light] * len(transforms)
+            rows.append(_rows(light, transforms))
+        elif isinstance(light, EnvironmentLight):
+            panoramas += [
+                Surroundings(light.image, light.power, "all", _unit(t[:, :3].T))
+                for t in transforms[:2]
+            ]
+        else:
+            ambient += light.power * len(transforms)
+    if len(panoramas) > 1:
+        raise ArgumentError("a scene has at most one EnvironmentLight: add their images together")
+    if sum(light.shadows for light in sources) > MAX_SHADOW_LIGHTS:
+        raise ArgumentError(f"at most {MAX_SHADOW_LIGHTS} lights can have shadows=True")
+    places, powers, cones, ranges = np.split(np.concatenate(rows), [4, 7, 11], axis=1)
+    has_ambient = any(isinstance(light, AmbientLight) for light, _ in placed)
+    return LightTable(
+        ambient, sources, places, powers.astype(np.float32), cones, ranges[:, 0], not placed,
+        panoramas[0] if panoramas else None, has_ambient,
+    )  # fmt: skip
+
+
+def _rows(light: DirectLight, transforms: Array) -> Array:
+    rows = np.zeros((len(transforms), 12))
+    rows[:, 4:7], rows[:, 10] = light.power, 1
+    back = _unit(transforms[:, :, :3] @ -np.asarray(getattr(light, "direction", np.zeros(3))))
+    if not isinstance(light, PointLight):
+        rows[:, :3] = back
+        return rows
+    rows[:, :3], rows[:, 3] = transforms @ np.append(light.position, 1), 1
+    rows[:, 11] = 1 / light.range if light.range else 0
+    if isinstance(light, SpotLight):  # As KHR_lights_punctual recommends.
+        inner, outer = np.cos(np.radians([light.inner_angle, light.outer_angle]))
+        scale = 1 / max(inner - outer, 1e-3)
+        rows[:, 7:10], rows[:, 10] = back * scale, -outer * scale
+    return rows
+
+
+def _unit(rows: Array) -> Array:
+    return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-300))
+
+
+def _shadow_cameras(
+    light: DirectLight, place: Array, cone: Array, box: list[list[float]]
+) -> tuple[int, list[Camera]]:
+    is_narrow = (
+        isinstance(light, SpotLight) and light.outer_angle <= _WIDEST_SPOT and cone[:3].any()
+    )
+    size = light.shadow_size or (1024 if place[3] and not is_narrow else 2048)
+    usable = 1 - 2 * _MARGIN / size
+    if place[3]:
+        half_angle = light.outer_angle if isinstance(light, SpotLight) and is_narrow else 45
+        focal = usable * 0.5 / math.tan(math.radians(half_angle))
+        turns = map(_facing, [-cone[:3]] if is_narrow else _CUBE)
+        return size, [Camera(place[:3], turn, True, None, None, focal) for turn in turns]
+    turn, center = _facing(-place[:3]), np.mean(box, axis=0)
+    reach = abs((box_corners(np.array(box)) - center) @ turn.T).max(axis=0)
+    breadth = max(2 * reach[:2].max(), 1e-20)
+    eye = center - (reach[2] + breadth / 8) * turn[2]
+    return size, [Camera(eye, turn, False, None, None, usable / breadth)]
+
+
+def _facing(ahead: Array) -> Array:
+    return Camera.perspective((0, 0, 0), ahead, np.eye(3)[abs(ahead).argmin()]).rotation

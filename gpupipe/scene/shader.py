@@ -1,0 +1,126 @@
+"""A user's own CUDA code for the Vertex and Fragment stages. See docs/shaders.md."""
+
+import re
+import zlib
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from gpupipe.errors import ArgumentError
+from gpupipe.scene import journal
+from gpupipe.scene.arrays import Array, choice, finite, numeric
+from gpupipe.scene.color import parse_color
+from gpupipe.scene.mesh import Mesh
+from gpupipe.scene.texture import Texture
+
+MAX_VARYINGS = 4
+_TYPES = {(): "float", (2,): "float2", (3,): "float3", (4,): "float4"}
+_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
+
+
+class Shader:
+    """CUDA functions named `vertex`, `fragment`, `light` and `ambient`; any may be left out.
+
+    `uniforms` are numbers, vectors, colour names or textures, which the code reads by name. To
+    change one, assign to it: `shader["time"] = 2.5`. `varyings` maps names to types, from "float"
+    to "float4". Normals are derived from the moved triangles, unless `sets_normals`.
+    """
+
+    def __init__(
+        self,
+        code: str,
+        uniforms: Mapping[str, Any] | None = None,
+        varyings: Mapping[str, str] | None = None,
+        *,
+        sets_normals: bool = False,
+        name: str = "shader",
+    ) -> None:
+        if not isinstance(code, str):
+            raise ArgumentError(f"a shader's code must be a string, not {type(code).__name__}")
+        hooks = set(re.findall(r"\b(?:void|float3)\s+(\w+)\s*\(", _COMMENT.sub("", code)))
+        if not hooks & {"vertex", "fragment", "light", "ambient"}:
+            raise ArgumentError(
+                "the shader defines none of the functions vertex, fragment, light and ambient: "
+                "write, for instance, `__device__ void fragment(Fragment& f) { ... }`"
+            )
+        self._code, self.name = code, str(name)
+        self.moves_vertices, self.sets_normals = "vertex" in hooks, bool(sets_normals)
+        self._uniforms = {_identifier(k): _uniform(k, v) for k, v in (uniforms or {}).items()}
+        self._varyings = {
+            _identifier(k): choice(v, "type of varying", _TYPES.values())
+            for k, v in (varyings or {}).items()
+        }
+        if len(self._varyings) > MAX_VARYINGS:
+            raise ArgumentError(
+                f"a shader has at most {MAX_VARYINGS} varyings: pack them in float4s"
+            )
+        if self._varyings and not self.moves_vertices:
+            raise ArgumentError("the shader has varyings, but no `vertex` function to set them")
+        self.shades = bool(hooks & {"fragment", "light", "ambient"})
+        self.lights = bool(hooks & {"light", "ambient"})
+        self.fingerprint = f"{zlib.crc32(code.encode()):08x}"
+        self.version = 0
+
+    @property
+    def code(self) -> str:
+        """The source. It cannot change: make a new shader instead."""
+        return self._code
+
+    @property
+    def uniform_types(self) -> dict[str, str]:
+        """Each uniform's type in the code."""
+        return {name: _type_of(value) for name, value in self._uniforms.items()}
+
+    @property
+    def varying_types(self) -> dict[str, str]:
+        """Each varying's type in the code."""
+        return dict(self._varyings)
+
+    def __getitem__(self, name: str) -> Array | Texture:
+        return self._uniforms[choice(name, "uniform", self._uniforms)]
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        old, new = self[name], _uniform(name, value)
+        if _type_of(new) != _type_of(old):
+            raise ArgumentError(f"the uniform {name} is a {_type_of(old)}, not a {_type_of(new)}")
+        self._uniforms[name] = new
+        self.version += 1
+        journal.record(self, "uniform")
+
+    def __repr__(self) -> str:
+        return f"Shader({self.name!r})"
+
+
+class ShadedMesh(Mesh):
+    """A mesh under a vertex shader. Only a device knows where its vertices end up."""
+
+    def __init__(self, base: Mesh, shader: Shader) -> None:
+        self.base, self.shader = base, shader
+        self.known_bounds = None
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "shape_version":
+            return self.base.shape_version + self.shader.version
+        return getattr(object.__getattribute__(self, "base"), name)
+
+
+def _identifier(name: str) -> str:
+    if not (isinstance(name, str) and name.isascii() and name.isidentifier()):
+        raise ArgumentError(f"{name!r} cannot name a uniform or varying: it is no C identifier")
+    return name
+
+
+def _uniform(name: str, value: Any) -> Array | Texture:
+    if isinstance(value, Texture):
+        return value
+    if isinstance(value, str):
+        return parse_color(value, name)[:3]
+    array = numeric(float(value) if isinstance(value, bool | np.bool_) else value, name)
+    if array.shape not in _TYPES:
+        raise ArgumentError(f"the uniform {name} must be 1 to 4 numbers, a colour or a gp.Texture")
+    return finite(array, name, array.shape)
+
+
+def _type_of(value: Array | Texture) -> str:
+    return "Image" if isinstance(value, Texture) else _TYPES[value.shape]

@@ -1,0 +1,53 @@
+// What a shader may call, beside CUDA's own maths and common/vector.cuh. The names are GLSL's.
+#pragma once
+
+#include "fragment/texture.cuh"
+
+DEVICE float2 operator*(float s, float2 a) { return a * s; }
+DEVICE float3 operator*(float s, float3 a) { return a * s; }
+DEVICE float4 operator*(float s, float4 a) { return a * s; }
+
+#define VECTOR_FUNCTIONS(V)                                        \
+    DEVICE V operator-(V a) { return a * -1.0f; }                  \
+    DEVICE V operator/(V a, float s) { return a * (1 / s); }       \
+    DEVICE V& operator+=(V& a, V b) { return a = a + b; }          \
+    DEVICE V& operator-=(V& a, V b) { return a = a - b; }          \
+    DEVICE V& operator*=(V& a, V b) { return a = a * b; }          \
+    DEVICE V& operator*=(V& a, float s) { return a = a * s; }      \
+    DEVICE V& operator/=(V& a, float s) { return a = a / s; }      \
+    DEVICE float length(V a) { return sqrtf(dot(a, a)); }          \
+    DEVICE V normalize(V a) { return a / max(length(a), 1e-30f); } \
+    DEVICE V reflect(V a, V normal) { return a - normal * (2 * dot(a, normal)); }
+DEVICE float dot(float4 a, float4 b) { return dot(xyz(a), xyz(b)) + a.w * b.w; }
+VECTOR_FUNCTIONS(float2)
+VECTOR_FUNCTIONS(float3)
+VECTOR_FUNCTIONS(float4)
+#undef VECTOR_FUNCTIONS
+
+DEVICE float fract(float x) { return x - floorf(x); }
+DEVICE float step(float edge, float x) { return x < edge ? 0.0f : 1.0f; }
+DEVICE float smoothstep(float from, float to, float x) {
+    float t = saturate((x - from) / (to - from));
+    return t * t * (3 - 2 * t);
+}
+
+// A texture among the uniforms.
+typedef const Texture* Image;
+
+// `across` and `down` are how far uv moves from a pixel to its neighbours. They choose the mipmap.
+DEVICE float4 sample(Image image, float2 uv, float2 across = {0, 0}, float2 down = {0, 0}) {
+    Lookup lookup = plan_lookup(*image, uv, across, down);
+    float4 sum = {0, 0, 0, 0};
+    for (int tap = 0; tap < lookup.taps; tap++) {
+        float4 color[2];
+        for (int k = 0; k < 2; k++) {
+            int level = min(int(lookup.level) + k, image->level_count - 1);
+            Footprint f = footprint(*image, level, tap_place(*image, lookup, tap));
+            const u64* texels = image->texels + image->level_start[level];
+            color[k] = mix_texels(texels[f.upper + f.left], texels[f.upper + f.right],
+                                  texels[f.lower + f.left], texels[f.lower + f.right], f.within);
+        }
+        sum = sum + mix(color[0], color[1], fract(lookup.level));
+    }
+    return sum * tap_weight(lookup);
+}
