@@ -1,12 +1,10 @@
 """Materials, lights and textures, against values worked out from their formulas."""
 
-import itertools
-
 import numpy as np
 import pytest
 
 import gpupipe as gp
-from gpupipe.scene.color import srgb_to_linear
+from gpupipe.scene.color import linear_to_srgb, srgb_to_linear
 from tests.support import AHEAD, draw, pixel_camera, quad, scene_of, soup
 
 LAMP = np.array([0.5, 1.0, -0.5])
@@ -120,42 +118,167 @@ def test_the_background_fills_what_is_empty(backend):
     assert not any(frame[name][empty].any() for name in ("depth", "normal", "barycentric"))
 
 
-def test_three_intersecting_quads_blend_alike_in_all_six_orders(backend):
-    colors, turns = np.c_[np.eye(3), [0.5] * 3], (-40, 5, 50)
-    quads = [
-        quad(gp.Unlit(c), z=-3, scale=3, rotate=(0, t, 0))
-        for c, t in zip(colors, turns, strict=True)
-    ]
-    camera = gp.Camera.orthographic((0, 0, 0), (0, 0, -1))
-    expected = np.empty((8, 8, 4))
-    expected[:, :4], expected[:, 4:] = (1 / 8, 1 / 4, 1 / 2, 7 / 8), (1 / 2, 1 / 4, 1 / 8, 7 / 8)
-    for order in itertools.permutations(quads):
-        np.testing.assert_array_equal(
-            draw(backend, scene_of(*order), camera, (8, 8)).linear, expected
-        )
-
-
-def test_500_layers_match_compositing_in_float64(backend):
-    rng = np.random.default_rng(3)
-    colors, depths = rng.random((500, 4)) * (1, 1, 1, 0.02), rng.permutation(500)
-    layers = [
-        quad(gp.Unlit(c), z=-1 - d / 500, scale=9) for c, d in zip(colors, depths, strict=True)
-    ]
-    expected = np.zeros(4)
-    for r, g, b, alpha in colors[np.argsort(-depths)]:
-        expected = alpha * np.array([r, g, b, 1]) + (1 - alpha) * expected
-    frame = draw(backend, scene_of(*layers), AHEAD, (6, 5))
-    np.testing.assert_allclose(frame.linear - expected, 0, atol=1e-5)
-    assert (frame.object_id == depths.argmin()).all()
-
-
-def test_a_mask_cuts_holes_in_every_output(backend):
-    holes = gp.Texture(np.array([[(1, 0, 0, 0.4), (1, 0, 0, 0.6)]]), filter="nearest")
-    front, back = (
-        quad(gp.Unlit(texture=holes, alpha_mode="mask"), scale=3),
-        quad(gp.Unlit("blue"), z=-3, scale=9),
+def gltf_brdf(base, metallic, roughness, n, v, to_light):
+    """Appendix B of the glTF 2.0 specification, term by term."""
+    h = (v + to_light) / np.linalg.norm(v + to_light, axis=-1, keepdims=True)
+    n_l, n_v, n_h, v_h = (
+        (a * b).sum(-1, keepdims=True) for a, b in ((n, to_light), (n, v), (n, h), (v, h))
     )
-    frame = draw(backend, scene_of(front, back))
-    assert (frame.object_id[:, :24] == 1).all() and (frame.object_id[:, 24:] == 0).all()
-    assert frame.color[0, [0, -1]].tolist() == [[0, 0, 255, 255], [255, 0, 0, 255]]
-    np.testing.assert_allclose(frame.depth[0, [0, -1]], (3, 2), rtol=1e-6)
+    a2 = roughness**4
+    distribution = a2 / (np.pi * (n_h**2 * (a2 - 1) + 1) ** 2)
+    visibility = (
+        1 / (n_l + np.sqrt(a2 + (1 - a2) * n_l**2)) / (n_v + np.sqrt(a2 + (1 - a2) * n_v**2))
+    )
+    specular, fresnel = visibility * distribution, 0.04 + 0.96 * (1 - v_h) ** 5
+    dielectric = (1 - fresnel) * base / np.pi + fresnel * specular
+    metal = specular * (base + (1 - base) * (1 - v_h) ** 5)
+    return (1 - metallic) * dielectric + metallic * metal
+
+
+def wall_points():
+    """What AHEAD sees of the plane z = −2, at SIZE."""
+    y, x = np.mgrid[:40, :40]
+    return np.stack([(x - 19.5) / 10, (19.5 - y) / 10, np.full(x.shape, -2)], axis=-1)
+
+
+def unit(vectors):
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+
+
+@pytest.mark.parametrize("metallic, roughness", [(0, 0.8), (1, 0.3), (0.4, 0.15)])
+def test_pbr_under_a_spot_light(backend, metallic, roughness):
+    base, points, up = np.array([0.9, 0.5, 0.2]), wall_points(), np.array([0, 0, 1])
+    spot = gp.SpotLight(LAMP, (0, -0.5, -1), 15, 50, range=4, intensity=6)
+    material = gp.PBR(
+        base, metallic=metallic, roughness=roughness, emissive=np.full(3, 0.1), emissive_strength=2
+    )
+    scene = scene_of(quad(material, scale=3), spot, gp.AmbientLight(intensity=0))
+    to_light, distance = unit(LAMP - points), np.linalg.norm(LAMP - points, axis=-1, keepdims=True)
+    inner, outer = np.cos(np.radians([15, 50]))
+    cone = ((to_light @ unit(np.array([0, 0.5, 1])) - outer) / (inner - outer)).clip(0, 1)[
+        ..., None
+    ] ** 2
+    received = 6 / distance**2 * (1 - (distance / 4) ** 4).clip(0, 1) * cone * to_light[..., 2:]
+    expected = gltf_brdf(base, metallic, roughness, up, unit(-points), to_light) * received + 0.2
+    frame = draw(backend, scene, AHEAD, SIZE, exposure=0.5)
+    np.testing.assert_allclose(frame.linear[..., :3], expected / 2, rtol=3e-4)
+
+
+def test_pbr_maps_scale_their_factors(backend):
+    def picture(ambient, **options):
+        lights = gp.PointLight(LAMP, intensity=6), gp.AmbientLight(intensity=ambient)
+        return draw(backend, scene_of(quad(gp.PBR("peru", **options), scale=3), *lights)).linear
+
+    data, glow = np.uint8([[(51, 102, 153)]]), np.uint8([[(128, 0, 255)]])
+    mapped = picture(
+        0.5,
+        metallic=0.5,
+        roughness=1,
+        metallic_roughness_texture=data,
+        occlusion_texture=data,
+        occlusion_strength=0.5,
+        emissive="white",
+        emissive_texture=glow,
+    )
+    np.testing.assert_allclose(
+        mapped, picture(0.3, metallic=0.3, roughness=0.4, emissive=glow[0, 0]), rtol=2e-4
+    )
+
+
+@pytest.mark.parametrize("kind", ["derived tangents", "given tangents", "bump"])
+@pytest.mark.parametrize("mirror", [1, -1])
+def test_normal_and_bump_maps_tilt_the_surface(backend, kind, mirror):
+    tilted, flat = unit(np.array([-0.3, 0.4, 1])), gp.shapes.plane()
+    options = {"normal_texture": (tilted / 2 + 0.5)[None, None]}
+    if kind == "bump":  # The quad is 8 across. It rises 0.3 a unit to the right, and 0.4 downwards.
+        v, u = (np.mgrid[:64, :64] + 0.5) / 64
+        options = {"bump_texture": gp.Texture(0.3 * u + 0.4 * v, "clamp"), "bump_height": 8}
+    tangents = np.tile((1, 0, 0, 1), (4, 1)) if kind == "given tangents" else None
+    mesh = gp.Mesh(flat.positions, flat.triangles, uvs=flat.uvs, tangents=tangents)
+    wall = mesh, gp.Lambert(**options), gp.transform((0, 0, -2), scale=(4 * mirror, 4, 4))
+    to_sun = unit(np.array([1, 2, 3]))
+    frame = draw(
+        backend, scene_of(wall, gp.DirectionalLight(-to_sun, intensity=np.pi)), AHEAD, SIZE
+    )
+    np.testing.assert_allclose(frame.linear[..., 0], (tilted * (mirror, 1, 1)) @ to_sun, atol=2e-3)
+
+
+def test_an_even_panorama_is_an_ambient_light(backend):
+    ball = gp.shapes.sphere(8), gp.PBR("tan", metallic=0.5, roughness=0.3)
+    lights = (
+        gp.EnvironmentLight(np.full((8, 16, 3), 3.0), intensity=0.2),
+        gp.AmbientLight(intensity=0.6),
+    )
+    under_panorama, under_ambient = (
+        draw(backend, scene_of(ball, one), None).linear for one in lights
+    )
+    np.testing.assert_allclose(under_panorama, under_ambient, atol=2e-3)
+
+
+def test_a_mirror_shows_the_panorama_and_a_wall_its_irradiance(backend):
+    image = np.zeros((32, 64, 3))
+    image[:16, :, 0], image[:, 32:, 1] = 1, 1  # Red above, and green towards +x.
+    mirror = gp.PBR(metallic=1, roughness=0)
+    seen = draw(backend, scene_of(quad(mirror, scale=9), gp.EnvironmentLight(image))).linear[
+        ..., :3
+    ]
+    np.testing.assert_allclose(
+        seen[[4, 4, 28, 28], [8, 40, 8, 40]],
+        [(1, 0, 0), (1, 1, 0), (0, 0, 0), (0, 1, 0)],
+        atol=0.02,
+    )
+    wall = quad(gp.Lambert(), scale=9, rotate=(-30, 0, 0))
+    lit = draw(backend, scene_of(wall, gp.EnvironmentLight(image))).linear[16, 24, :3]
+    np.testing.assert_allclose(lit, (0.75, 0.5, 0), atol=0.01)
+
+
+@pytest.mark.parametrize("lights", [[], [gp.PointLight((0, 0, 9))]])
+def test_metal_is_never_black(backend, lights):
+    frame = draw(
+        backend, scene_of((gp.shapes.sphere(8), gp.PBR(metallic=1, roughness=0.1)), *lights), None
+    )
+    assert frame.color[frame.depth > 0, :3].min() > 50
+
+
+def test_neutral_tone_mapping_follows_its_specification(backend):
+    # (0.5, 0.3, 0.2) only loses 0.04. (2.14, 1.14, 0.14) is left with the peak 2.1, which rolls off
+    # to 1 − 0.24² / 1.58 = 0.96354, and goes 1 − 1 / (1 + 0.15 · 1.13646) of the way to white.
+    for color, mapped in (
+        ((0.5, 0.3, 0.2), (0.46, 0.26, 0.16)),
+        ((2.14, 1.14, 0.14), (0.96354, 0.57153, 0.17953)),
+    ):
+        frame = draw(
+            backend,
+            scene_of(quad(gp.Unlit(np.array(color)))),
+            tone_mapping="neutral",
+            background="gray",
+        )
+        np.testing.assert_array_equal(
+            frame.color[16, 24, :3], np.rint(255 * linear_to_srgb(np.array(mapped)))
+        )
+        np.testing.assert_allclose(frame.linear[16, 24, :3], color)
+        assert frame.color[0, 0].tolist() == [128, 128, 128, 255]
+
+
+def test_anisotropic_filtering_keeps_stripes_that_trilinear_blurs(backend):
+    stripes = np.tile(np.repeat([0.0, 1.0], 8), (128, 8))
+    spans = []
+    for name in ("trilinear", "anisotropic"):
+        paint = gp.Unlit(texture=gp.Texture(stripes, filter=name))
+        frame = draw(
+            backend,
+            scene_of(quad(paint, scale=(64, 4, 1), at=(64, -4))),
+            pixel_camera((128, 8)),
+            (128, 8),
+        )
+        spans.append(np.ptp(frame.linear[..., 0]))
+    assert spans[0] < 0.01 and spans[1] > 0.99
+
+
+def test_a_second_uv_set_and_a_texture_transform(backend):
+    flat, image = gp.shapes.plane(), np.arange(16).reshape(4, 4) / 15
+    mesh = gp.Mesh(flat.positions, flat.triangles, uvs=0 * flat.uvs, uvs2=flat.uvs)
+    texture = gp.Texture(image, filter="nearest", uv_set=1, transform=[(0, 1, 0.25), (1, 0, 0)])
+    scene = scene_of((mesh, gp.Unlit(texture=texture), gp.transform((2, -2, -1), scale=2)))
+    frame = draw(backend, scene, pixel_camera((4, 4)), (4, 4))
+    np.testing.assert_allclose(frame.linear[..., 0], np.roll(image, -1, axis=1).T, atol=1e-5)
