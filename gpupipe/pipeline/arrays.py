@@ -71,10 +71,12 @@ class KernelStages:
         pixel, is_used = layers["y"].astype(np.int64) * width + layers["x"], ~layers["id"] != 0
         return keys[:, :width].ravel(), pixel[is_used], key[is_used]
 
-    def fragment(self, x: Array, y: Array, instance: Array, row: Array) -> Array:
-        """The colours of these triangles at these pixels."""
+    def fragment(
+        self, x: Array, y: Array, instance: Array, row: Array, sample: Array | int = -1
+    ) -> Array:
+        """The colours of these triangles at these pixels: at their centres, or at a sample."""
         ids = self._engine.tables.first_ids[instance] + row
-        layers = layouts.records("Layer", len(ids), id=ids, x=x, y=y)
+        layers = layouts.records("Layer", len(ids), id=ids, x=x, y=y, sample=sample)
         colors = self._device.allocate(24 * len(ids))
         given = self._as_layers(layers, colors)
 

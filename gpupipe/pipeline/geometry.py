@@ -62,6 +62,11 @@ class GeometryStore:
             self.batches = {self._entries[mesh].batch for mesh in meshes if mesh.triangle_count}
         return np.array([number for _, numbers in jobs for number in numbers], np.intp)
 
+    def read_clusters(self, mesh: Mesh) -> Array:
+        """The number of the cluster that holds each of a mesh's triangles."""
+        entry = self._entries[mesh]
+        return entry.batch.read_slots(entry.row) // layouts.CONSTANTS["CLUSTER_TRIANGLES"]
+
     def _measure(self, meshes: list[Mesh], stale: Iterable[int]) -> list[tuple[Batch, list[int]]]:
         """Upload and measure these meshes. Gives each batch, with the numbers of its meshes."""
         jobs = []

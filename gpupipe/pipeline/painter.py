@@ -134,8 +134,7 @@ class Painter:
             "texture_step": settings.texture_step,
             "ray_samples": tuning.ray_samples,
             "small_pixels": tuning.small_pixels,
-            # Each tile looks at every large triangle, so in a big image fewer count as large.
-            "medium_pixels": tuning.medium_pixels * max(self.workspace.pixels >> 22, 1),
+            "medium_pixels": tuning.medium_limit(self.workspace.pixels),
         }
         if background.is_image:
             fields["background_image"] = self._device.upload(background.linear)

@@ -127,6 +127,11 @@ class Batch:
         """What Vertex and Raster read to draw all of it."""
         return sum(self._buffers[name].nbytes for name in ("positions", "corners", "clusters"))
 
+    def read_slots(self, row: int) -> Array:
+        """Where each triangle of one mesh lies in cluster order."""
+        slots = self._device.read(self._buffers["slot_of_triangle"], np.uint32, self.triangle_count)
+        return slots[self._sources["first_triangle"][row] :][: self._sources["triangle_count"][row]]
+
     def reshape(self, meshes: Sequence[Mesh]) -> None:
         """Take the meshes' positions and normals as they are now."""
         if self._deformer:

@@ -18,6 +18,10 @@ class Tuning:
     batch_triangles: int = 1 << 23  # Small meshes are prepared together, up to this size.
     id_bits: int = CONSTANTS["ID_BITS"]
 
+    def medium_limit(self, image_pixels: int) -> int:
+        """Each tile looks at every large triangle, so in a big image fewer count as large."""
+        return self.medium_pixels * max(image_pixels >> 22, 1)
+
 
 TUNINGS = {
     "cuda": Tuning(small_pixels=32, medium_pixels=2048, occlusion_clusters=16384),
