@@ -13,6 +13,7 @@ class Backend:
     """Draws a workload as a user's program would. `options` go to `gp.Renderer`."""
 
     def __init__(self, name: str, workload: Workload, size: Size, **options: Any) -> None:
+        options = {**workload.options, **options}
         self.renderer = gp.Renderer(size=size, backend=name, outputs=("color",), **options)
         self.hardware: str = self.renderer.hardware
         if name == "cuda":  # A simulation on the GPU would leave its poses there.

@@ -12,11 +12,11 @@ from dataclasses import dataclass
 import numpy as np
 
 import gpupipe as gp
-from gpupipe.bench.contender import Unsupported
 from gpupipe.scene.arrays import Array, Size, starts, to_host
 from gpupipe.scene.camera import box_corners
-from gpupipe.scene.draws import DrawList, LightTable
-from gpupipe.scene.materials import Material
+from gpupipe.scene.draws import DrawList
+from gpupipe.scene.lighting import LightTable
+from gpupipe.scene.materials import Lit, Material
 from gpupipe.scene.normals import vertex_normals
 
 _MERGE_BELOW = 1 << 16  # Triangles. A larger mesh is well worth a draw call of its own.
@@ -34,6 +34,7 @@ class Batch:
     objects: Array  # The `object_id` of each instance, or of each merged mesh.
     transforms: Array | None = None  # (N,3,4). Either all of them mirror or none does.
     mirrored: bool = False
+    mesh: gp.Mesh | None = None  # For points and textured meshes, which have more attributes.
 
 
 def batches(draws: DrawList, origin: Array, bake_all: bool = False) -> Iterator[Batch]:
@@ -46,14 +47,19 @@ def batches(draws: DrawList, origin: Array, bake_all: bool = False) -> Iterator[
         zip(draws.mesh_index.tolist(), draws.material_index.tolist(), strict=True)
     ):
         count = draws.meshes[mesh].triangle_count
-        if count and (bake_all or (uses[mesh] == 1 and count < _MERGE_BELOW)):
+        is_bare = _is_bare(draws.meshes[mesh], draws.materials[material])
+        if count and (bake_all or (is_bare and uses[mesh] == 1 and count < _MERGE_BELOW)):
             groups[material, None, False].append(row)
         elif count:
             groups[material, mesh, mirrors[row]].append(row)
 
     for (material, shared, mirrored), rows in groups.items():
         look = draws.materials[material], np.array(rows)
-        if shared is not None and len(rows) > 1:
+        if shared is not None and not _is_bare(whole := draws.meshes[shared], look[0]):
+            is_in_place = len(rows) == 1 and np.array_equal(transforms[rows[0]], _IDENTITY)
+            places = None if is_in_place else transforms[rows]
+            yield Batch(*_arrays(whole), *look, places, mirrored, whole)
+        elif shared is not None and len(rows) > 1:
             yield Batch(*_arrays(draws.meshes[shared]), *look, transforms[rows], mirrored)
         else:
             meshes = [draws.meshes[mesh] for mesh in draws.mesh_index[rows]]
@@ -113,17 +119,19 @@ def surface_terms(material: Material) -> list[float]:
     return [*material.linear_color[:3].tolist(), *highlight.tolist(), material.shininess]
 
 
-def require_plain(draws: DrawList) -> None:
-    """Refuse a scene that the peers' one shader would not shade as gpupipe does."""
-    plain = all(
-        isinstance(material, gp.BlinnPhong)
-        and material.shading == "phong"
-        and material.texture is None
-        and material.effective_alpha_mode == "opaque"
-        for material in draws.materials
+def is_simply_lit(material: Material) -> bool:
+    """Whether it is lit at every pixel, with none of the extras that no peer has."""
+    return (
+        isinstance(material, Lit)
+        and (material.shading, material.blend) == ("phong", "over")
+        and not (material.shader or material.wireframe is not None)
+        and not material.linear_emissive.any()
     )
-    if not plain or any(mesh.colors is not None for mesh in draws.meshes):
-        raise Unsupported("peers shade only opaque, untextured Blinn-Phong: add --plain")
+
+
+def has_shaped_lights(lights: LightTable) -> bool:
+    """Whether any light has a cone or a range, which no peer has."""
+    return bool(lights.inverse_ranges.any() or lights.cones[:, :3].any())
 
 
 def join(parts: list[tuple[Array, Array, Array]]) -> tuple[Array, Array, Array]:
@@ -136,8 +144,15 @@ def join(parts: list[tuple[Array, Array, Array]]) -> tuple[Array, Array, Array]:
     return np.concatenate(positions), np.concatenate(normals), np.concatenate(shifted)
 
 
+def _is_bare(mesh: gp.Mesh, material: Material) -> bool:
+    """Whether positions, normals and triangles are all that is needed to draw it."""
+    return mesh.is_surface and not material.textures
+
+
 def _arrays(mesh: gp.Mesh) -> tuple[Array, Array, Array]:
     positions, triangles = to_host(mesh.positions), to_host(mesh.triangles)
+    if not mesh.is_surface:
+        return positions, positions[:0], triangles[:0]
     if mesh.normals is None:
         return positions, vertex_normals(positions, triangles), triangles
     return positions, to_host(mesh.normals), triangles

@@ -16,6 +16,8 @@ from gpupipe.bench.tables import case_name, milliseconds
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLORS = {
     "prepare": "#999999",
+    "deform": "#f0e442",
+    "shadows": "#444444",
     "cull": "#e69f00",
     "vertex": "#56b4e9",
     "raster": "#0072b2",

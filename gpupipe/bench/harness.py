@@ -38,7 +38,7 @@ def measure(workload: Workload, size: Size, settings: Settings) -> list[Result]:
     """A result for each backend and then each peer."""
     scene = workload.scene
     distinct = sum(mesh.triangle_count for mesh in {n.mesh for n in scene.nodes if n.mesh})
-    case = workload.name, scene.triangle_count, distinct, size
+    case = workload.name, workload.primitive_count, distinct, size
     results = [Result(*case, name, name in PEERS) for name in settings.backends + settings.peers]
 
     entrants: list[tuple[Result, Contender, Stopwatch]] = []

@@ -11,6 +11,7 @@ import numpy as np
 import nvdiffrast.torch as dr
 import torch
 
+import gpupipe as gp
 from gpupipe.bench import batches
 from gpupipe.bench.contender import Unsupported
 from gpupipe.bench.solids import dot
@@ -29,7 +30,7 @@ class Nvdiffrast:
         if not torch.cuda.is_available():
             raise Unsupported("PyTorch sees no GPU")
         draws = DrawList(workload.scene)
-        batches.require_plain(draws)
+        _require_plain(workload, draws)
         if draws.triangle_count >= MAX_TRIANGLES:
             raise Unsupported(f"it draws fewer than {MAX_TRIANGLES:,} triangles at a time")
         self.hardware = f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}"
@@ -100,6 +101,25 @@ class Nvdiffrast:
         del self._poses, self._triangles, self._surface_of, self._context, self._image
         torch.cuda.empty_cache()
         torch.compiler.reset()  # PyTorch stops compiling a function that has met many shapes.
+
+
+def _require_plain(workload: Workload, draws: DrawList) -> None:
+    """Refuse a workload that `_shade` would not draw as gpupipe does."""
+    if workload.options.get("samples", 1) > 1:
+        raise Unsupported("it has no multisampling")
+    if not all(mesh.is_surface for mesh in draws.meshes):
+        raise Unsupported("it draws no points or lines")
+    is_plain = all(
+        isinstance(one, gp.BlinnPhong)
+        and batches.is_simply_lit(one)
+        and not (one.textures or one.is_layered)
+        for one in draws.materials
+    )
+    if not is_plain or draws.lights.is_rich or any(m.colors is not None for m in draws.meshes):
+        raise Unsupported(
+            "this peer shades only opaque, untextured Blinn-Phong with no shadows "
+            "(--plain repaints a model so)"
+        )
 
 
 def _upload(array: Any, dtype: Any = np.float32) -> Any:

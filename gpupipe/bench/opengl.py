@@ -1,22 +1,25 @@
 """The OpenGL peer: Mesa's llvmpipe or a GPU's own driver, whichever EGL offers first."""
 
+import dataclasses
 import os
-from dataclasses import dataclass
-from importlib import resources
+from contextlib import ExitStack
 from typing import Any, NamedTuple
 
 import moderngl
 import numpy as np
 
 import gpupipe as gp
-from gpupipe.bench import batches
+from gpupipe.bench import batches, gl_materials
+from gpupipe.bench.gl_scene import MAPS, Draw, Pass, Resident
 from gpupipe.bench.workload import Workload
-from gpupipe.scene.arrays import Array, Size, starts, to_host
+from gpupipe.scene.arrays import Array, Size, starts
+from gpupipe.scene.color import parse_color
 from gpupipe.scene.draws import DrawList
-from gpupipe.scene.materials import Material
+from gpupipe.scene.lighting import LightTable
 
-_GL_SRGB8_ALPHA8 = 0x8C43
 _GL_FRAMEBUFFER_SRGB = 0x8DB9
+_SHADOW_UNIT = len(MAPS)
+_SHADOW_LIFT = 2.5  # Texels, as in kernels/fragment/lights.cuh.
 
 
 class Ids(NamedTuple):
@@ -27,88 +30,37 @@ class Ids(NamedTuple):
     depth: Array
 
 
-@dataclass
-class _Draw:
-    """A batch in OpenGL's buffers."""
+class _ShadowMap:
+    """A sun's depth map, of gpupipe's size and seen through gpupipe's camera."""
 
-    vertex_array: Any
-    buffers: list[Any]  # Positions, then normals.
-    material: Material
-    objects: Array
-    instanced: bool
-    mirrored: bool
+    def __init__(self, gl: Resident, draws: DrawList, origin: Array) -> None:
+        draws.measure()
+        self._box, self._origin = draws.box, origin
+        (shadow,) = draws.lights.shadows(self._box)
+        self.light, self._size = shadow.light, (shadow.size, shadow.size)
+        self._casters = [draw for draw in gl.draws if draw.material.blocks_light]
+        self._pass = Pass(gl, None, DEPTH_ONLY=1)
+        self.texture = gl.context.depth_texture(self._size)  # It compares, and filters the results.
+        self._framebuffer = gl.context.framebuffer(depth_attachment=self.texture)
 
+    def aim(self, lights: LightTable) -> dict[str, Any]:
+        """Follow the light, and give the uniforms that read the map."""
+        (camera,) = lights.shadows(self._box)[0].cameras
+        far = 2 * float((np.mean(self._box, axis=0) - camera.eye) @ camera.rotation[2])
+        camera = dataclasses.replace(camera, near=0, far=far)
+        to_clip = batches.clip_matrix(camera, self._size, self._origin)
+        self._pass.set(to_clip=to_clip.T)
+        return {
+            "to_shadow": (0.5 * (to_clip + to_clip[3])).T,
+            "shadow_lift": _SHADOW_LIFT / camera.intrinsics(self._size).fx,
+            "shadow_side": float(self._size[0]),
+        }
 
-class _Resident:
-    """A context of its own, with a scene in its buffers."""
-
-    def __init__(self, draws: DrawList, size: Size, origin: Array, fragment_shader: str) -> None:
-        settings: dict[str, Any] = {"backend": "egl"}
-        self.context: Any = moderngl.create_context(330, standalone=True, **settings)
-        self._size, self._origin, self._fragment_shader = size, origin, fragment_shader
-        self._lights = draws.lights
-        self.programs: dict[tuple[bool, bool], Any] = {}
-        try:
-            self.draws = [self._upload(batch) for batch in batches.batches(draws, origin)]
-        except BaseException:
-            self.context.release()
-            raise
-
-    def target(self, **texture_format: Any) -> Any:
-        """Make a framebuffer, and draw into it from now on."""
-        color = self.context.texture(self._size, 4, **texture_format)
-        framebuffer = self.context.framebuffer([color], self.context.depth_renderbuffer(self._size))
-        framebuffer.use()
-        self.context.enable(moderngl.DEPTH_TEST)
-        return framebuffer
-
-    def look(self, camera: gp.Camera, **uniforms: Any) -> None:
-        """Set the camera, and these uniforms, in every program."""
-        to_clip = batches.clip_matrix(camera, self._size, self._origin).T  # GLSL is column-major.
-        for program in self.programs.values():
-            _set(program, to_clip=to_clip, **uniforms)
-
-    def render(self, draw: _Draw) -> None:
-        """Issue one draw call."""
-        # Clip space has y down, which makes front faces clockwise.
-        self.context.front_face = "ccw" if draw.mirrored else "cw"
-        switch = self.context.disable if draw.material.double_sided else self.context.enable
-        switch(moderngl.CULL_FACE)
-        draw.vertex_array.render(instances=len(draw.objects) if draw.instanced else 1)
-
-    def buffer(self, array: Any, dtype: Any = np.float32) -> Any:
-        """The array, uploaded."""
-        return self.context.buffer(np.ascontiguousarray(to_host(array), dtype))
-
-    def _upload(self, batch: batches.Batch) -> _Draw:
-        instanced = batch.transforms is not None
-        program = self._program(instanced, batch.material.double_sided)
-        buffers = [self.buffer(batch.positions), self.buffer(batch.normals)]
-        inputs = [(buffers[0], "3f", "position"), (buffers[1], "3f", "normal")]
-        if batch.transforms is not None:
-            turns = batches.normal_matrices(batch.transforms)
-            inputs.append((self.buffer(batch.transforms), "12f/i", "placement"))
-            inputs.append((self.buffer(turns), "9f/i", "normal_turn"))
-        used = [entry for entry in inputs if program.get(entry[2], None) is not None]
-        array = self.context.vertex_array(program, used, self.buffer(batch.triangles, np.uint32))
-        return _Draw(array, buffers, batch.material, batch.objects, instanced, batch.mirrored)
-
-    def _program(self, instanced: bool, double_sided: bool) -> Any:
-        if (instanced, double_sided) not in self.programs:
-            defines = {
-                "INSTANCED": int(instanced),
-                "DOUBLE_SIDED": int(double_sided),
-                "IDS": int(self._fragment_shader == "ids.glsl"),
-                "LIGHTS": len(self._lights.places),
-                "IS_POINT": ",".join("true" if w else "false" for w in self._lights.places[:, 3]),
-            }
-            header = "#version 330\n" + "".join(f"#define {k} {v}\n" for k, v in defines.items())
-            folder = resources.files("gpupipe.bench")
-            self.programs[instanced, double_sided] = self.context.program(
-                vertex_shader=header + (folder / "vertex.glsl").read_text(),
-                fragment_shader=header + (folder / self._fragment_shader).read_text(),
-            )
-        return self.programs[instanced, double_sided]
+    def draw(self) -> None:
+        self._framebuffer.use()
+        self._framebuffer.clear()
+        for draw in self._casters:
+            self._pass.render(draw, both_sides=True)
 
 
 class OpenGL:
@@ -118,44 +70,103 @@ class OpenGL:
         if threads is not None:
             os.environ["LP_NUM_THREADS"] = str(threads)  # llvmpipe reads it once, as it starts.
         draws = DrawList(workload.scene)
-        batches.require_plain(draws)
-        self._workload, self._lights = workload, draws.lights
+        gl_materials.require_drawable(draws)
+        self._workload, self._size, self._draws = workload, size, draws
         self._origin = batches.world_origin(workload.camera(0))
-        self._gl = gl = _Resident(draws, size, self._origin, "shade.glsl")
-        self.hardware = "{GL_RENDERER}, OpenGL {GL_VERSION}".format(**gl.context.info)
-        self._framebuffer = gl.target(internal_format=_GL_SRGB8_ALPHA8)
-        gl.context.enable_direct(_GL_FRAMEBUFFER_SRGB)
-        self._poses = [[gl.buffer(array) for array in pose] for pose in workload.poses]
-        self._surfaces = [batches.surface_terms(draw.material) for draw in gl.draws]
-        for program in gl.programs.values():
-            _set(program, ambient=draws.lights.ambient, powers=draws.lights.powers)
+        self._gl = gl = Resident(draws, self._origin)
+        with ExitStack() as on_failure:
+            on_failure.callback(self.close)
+            self.hardware = "{GL_RENDERER}, OpenGL {GL_VERSION}".format(**gl.context.info)
+            self._make_targets(workload.options.get("samples", 1))
+            self._make_passes()
+            self._poses = [[gl.buffer(array) for array in pose] for pose in workload.poses]
+            on_failure.pop_all()
+        self._background = parse_color(workload.options.get("background", (0, 0, 0, 0))).tolist()
 
     def aim(self, frame: int) -> None:
         camera, self._pose = self._workload.camera(frame), self._workload.pose_index(frame)
-        places = batches.light_places(self._lights, camera, self._origin)
-        self._gl.look(camera, eye=camera.eye - self._origin, places=places)
+        if self._workload.sun:
+            self._workload.move(frame)
+            self._draws.catch_up(self._workload.scene)
+        if self._shadow:
+            self._pass.set(**self._shadow.aim(self._draws.lights))
+        self._pass.set(
+            to_clip=batches.clip_matrix(
+                camera, self._size, self._origin
+            ).T,  # GLSL is column-major.
+            eye=camera.eye - self._origin,
+            places=batches.light_places(self._draws.lights, camera, self._origin),
+        )
 
     def draw(self) -> None:
-        gl = self._gl
+        context = self._gl.context
         if self._poses:
-            for buffer, source in zip(gl.draws[0].buffers, self._poses[self._pose], strict=True):
-                gl.context.copy_buffer(buffer, source)
-        self._framebuffer.clear()
-        for draw, terms in zip(gl.draws, self._surfaces, strict=True):
-            _set(
-                draw.vertex_array.program, base=terms[:3], highlight=terms[3:6], shininess=terms[6]
-            )
-            gl.render(draw)
-        gl.context.finish()
+            targets = self._gl.draws[0].inputs
+            for (buffer, *_), source in zip(targets, self._poses[self._pose], strict=True):
+                context.copy_buffer(buffer, source)
+        if self._shadow:
+            self._shadow.draw()
+        self._samples.use()
+        self._samples.clear(*self._background)
+        for draw, uniforms, textures in self._calls:
+            for unit, texture in textures.items():
+                texture.use(unit)
+            if draw.material.is_see_through:
+                context.enable(moderngl.BLEND)
+            self._pass.render(draw, **uniforms)
+        context.disable(moderngl.BLEND)
+        if self._samples is not self._picture:
+            context.copy_framebuffer(self._picture, self._samples)
+        context.finish()
 
     def parts(self) -> dict[str, float]:
         return {}
 
     def picture(self) -> Array:
-        return _read(self._framebuffer.color_attachments[0], np.uint8)
+        return _read(self._picture.color_attachments[0], np.uint8)
 
     def close(self) -> None:
         self._gl.context.release()
+
+    def _make_targets(self, samples: int) -> None:
+        gl, srgb = self._gl, gl_materials.GL_SRGB8_ALPHA8
+        gl.context.enable_direct(_GL_FRAMEBUFFER_SRGB)
+        gl.context.blend_func = moderngl.ONE, moderngl.ONE_MINUS_SRC_ALPHA
+        if samples == 1:
+            self._samples = self._picture = gl.framebuffer(self._size, internal_format=srgb)
+        else:  # With no depth buffer to copy into, only the colours are resolved.
+            self._samples = gl.framebuffer(self._size, samples, internal_format=srgb)
+            resolved = gl.context.texture(self._size, 4, internal_format=srgb)
+            self._picture = gl.context.framebuffer([resolved])
+
+    def _make_passes(self) -> None:
+        gl, lights = self._gl, self._draws.lights
+        self._shadow = _ShadowMap(gl, self._draws, self._origin) if lights.has_shadows else None
+        self._pass = Pass(
+            gl,
+            "shade.glsl",
+            LIGHTS=len(lights.places),
+            IS_POINT=",".join("true" if w else "false" for w in lights.places[:, 3]),
+            SHADOWED_LIGHT=self._shadow.light if self._shadow else -1,
+        )
+        units = {"base_map": 0, "finish_map": 1, "normal_map": 2, "shadow_map": _SHADOW_UNIT}
+        self._pass.set(ambient=lights.ambient, powers=lights.powers, **units)
+        materials = {draw.material for draw in gl.draws}
+        maps = {one: gl_materials.upload_textures(gl.context, one) for one in materials}
+        if self._shadow:
+            self._shadow.texture.use(_SHADOW_UNIT)
+        self._calls = [
+            (draw, gl_materials.uniforms(draw.material), maps[draw.material])
+            for draw in sorted(gl.draws, key=self._turn)
+        ]
+
+    def _turn(self, draw: Draw) -> float:
+        """Opaque batches go first, and the others from back to front. That sorting is not timed."""
+        if not draw.material.is_see_through:
+            return -np.inf
+        row, camera = draw.objects[0], self._workload.camera(0)
+        middle = self._draws.meshes[self._draws.mesh_index[row]].bounds.mean(axis=0)
+        return -float(camera.rotation[2] @ self._draws.transforms[row] @ np.append(middle, 1))
 
 
 def render_ids(scene: gp.Scene, camera: gp.Camera, size: Size) -> Ids:
@@ -165,17 +176,17 @@ def render_ids(scene: gp.Scene, camera: gp.Camera, size: Size) -> Ids:
     """
     camera = batches.with_planes(camera, scene)
     draws, origin = DrawList(scene), batches.world_origin(camera)
-    gl = _Resident(draws, size, origin, "ids.glsl")
+    gl = Resident(draws, origin)
     try:
-        framebuffer = gl.target(dtype="i4")
+        framebuffer, painter = gl.framebuffer(size, dtype="i4"), Pass(gl, "ids.glsl", IDS=1)
+        framebuffer.use()
         framebuffer.clear()
         texture = framebuffer.color_attachments[0]
         texture.write(bytes(16 * size[0] * size[1]))  # glClear is undefined for integer textures.
-        ahead = camera.rotation[2]
-        gl.look(camera, depth_plane=[*ahead, ahead @ (origin - camera.eye)])
+        ahead, to_clip = camera.rotation[2], batches.clip_matrix(camera, size, origin)
+        painter.set(to_clip=to_clip.T, depth_plane=[*ahead, ahead @ (origin - camera.eye)])
         for number, draw in enumerate(gl.draws, 1):
-            draw.vertex_array.program["draw_number"].value = number
-            gl.render(draw)
+            painter.render(draw, draw_number=number)
         numbers, instance, primitive, depth = _read(texture, np.int32).transpose(2, 0, 1)
     finally:
         gl.context.release()
@@ -190,13 +201,6 @@ def render_ids(scene: gp.Scene, camera: gp.Camera, size: Size) -> Ids:
             triangle = triangle - firsts[member]
         ids.object_id[shown], ids.triangle_id[shown] = draw.objects[member], triangle
     return ids
-
-
-def _set(program: Any, **uniforms: Any) -> None:
-    for name, value in uniforms.items():
-        uniform = program.get(name, None)
-        if uniform is not None:  # The compiler drops those that it has no use for.
-            uniform.write(np.asarray(value, np.float32).tobytes())
 
 
 def _read(texture: Any, dtype: Any) -> Array:

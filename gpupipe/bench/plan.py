@@ -15,6 +15,8 @@ from gpupipe.bench.backend import array_module
 from gpupipe.bench.harness import PEERS, reason
 from gpupipe.bench.workload import Workload, orbit
 from gpupipe.scene.arrays import choice
+from gpupipe.scene.lighting import light_table
+from gpupipe.scene.materials import Material
 
 _SUFFIXES = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "b": 10**9}
 Recipe = tuple[str, Callable[[], Workload]]  # Made only when its turn comes: some are huge.
@@ -42,8 +44,9 @@ def choose_backends(asked: Sequence[str], preset: str) -> tuple[tuple[str, ...],
     """The backends to run, and why the others that were wanted cannot."""
     problems = gp.backends()
     if not asked:
-        asked = [preset] if preset in problems else ["cuda", "cpu"]
-        if preset not in problems and problems["cuda"] and problems["cpu"]:
+        named = preset.partition("-")[0]
+        asked = [named] if named in problems else ["cuda", "cpu"]
+        if named not in problems and problems["cuda"] and problems["cpu"]:
             asked = [*asked, "numpy"]
     wanted = {choice(name, "backend", problems): problems[name] for name in asked}
     absent = {name: problem for name, problem in wanted.items() if problem is not None}
@@ -88,17 +91,28 @@ def built_in(
 def turntable(path: Path, plain: bool) -> Workload:
     """The user's model, seen from all around. `plain` repaints it so that peers can draw it."""
     scene = gp.load(path)
-    if not scene.triangle_count:
-        raise gp.ArgumentError(f"{path} has no triangles to draw")
+    if not any(node.mesh and node.mesh.triangle_count for node in scene.nodes):
+        raise gp.ArgumentError(f"{path} has nothing to draw")
     if plain:
-        paints = {}
-        for node in scene.nodes:
-            if node.mesh is not None:
-                old = node.material
-                if old not in paints:
-                    paints[old] = gp.BlinnPhong(old.linear_color[:3], double_sided=old.double_sided)
-                node.mesh.colors, node.material = None, paints[old]
+        _make_plain(scene)
     box = scene.bounds
     radius = float(np.linalg.norm(box[1] - box[0])) / 2 or 1.0
     distance = radius / math.sin(math.radians(24))  # The box's corners may just leave the view.
     return Workload(path.name, scene, orbit(box.mean(axis=0), distance, 20, 1.01 * radius))
+
+
+def _make_plain(scene: gp.Scene) -> None:
+    """Opaque Blinn-Phong surfaces and unlit points, under lights that every peer has."""
+    paints: dict[Material, Material] = {}
+    for node in scene.nodes:
+        if node.mesh and node.mesh.is_surface:
+            old = node.material
+            if old not in paints:
+                paints[old] = gp.BlinnPhong(old.linear_color[:3], double_sided=old.double_sided)
+            node.mesh.colors, node.material = None, paints[old]
+        elif node.mesh:
+            node.material = gp.Unlit(node.material.linear_color[:3])
+    if light_table(list(scene.nodes)).is_rich:
+        for node in scene.nodes:
+            if node.light and not node.children:
+                scene.remove(node)

@@ -12,34 +12,31 @@ from typing import Any
 import numpy as np
 
 import gpupipe as gp
+from gpupipe.bench import shading
 from gpupipe.bench.rooms import hall, interior
+from gpupipe.bench.shading import CLAY, SCAN_PATH, SCAN_STRETCH, plain_scan
 from gpupipe.bench.solids import bumpy_body, irregular_sphere, lathe
 from gpupipe.bench.terrain import terrain
-from gpupipe.bench.workload import Workload, daylit_scene, fly_over, orbit
+from gpupipe.bench.workload import Workload, daylit_scene, fly_over
 from gpupipe.scene.arrays import Array, choice
 
 MILLION = 1_000_000
-_SCAN_STRETCH = (1.55, 1.0, 1.55)  # Wider than tall, so that it fills a wide picture from any side.
-_SCAN_PATH = orbit((0, 0, 0), distance=3.15, elevation=24, radius=2.3)
-_CLAY = gp.BlinnPhong("#c98f62", specular="#606060", double_sided=False)
 
 
 def scan(triangles: int, seed: int = 0, xp: Any = np) -> Workload:
     """One closed, bumpy, single-sided body of irregular triangles on a turntable."""
-    sphere, topology = irregular_sphere(triangles, seed, xp)
-    body = bumpy_body(sphere, seed, xp, _SCAN_STRETCH)
     scene = daylit_scene()
-    scene.add(gp.Mesh(body.positions, topology, body.normals), _CLAY)
-    return Workload("scan", scene, _SCAN_PATH)
+    scene.add(plain_scan(triangles, seed, xp), CLAY)
+    return Workload("scan", scene, SCAN_PATH)
 
 
 def moving(triangles: int, seed: int = 0, xp: Any = np) -> Workload:
     """The scan, with waves running over it: every frame brings new positions and normals."""
     sphere, topology = irregular_sphere(triangles, seed, xp)
-    poses = [bumpy_body(sphere, seed, xp, _SCAN_STRETCH, phase=0.1 * step) for step in range(4)]
+    poses = [bumpy_body(sphere, seed, xp, SCAN_STRETCH, phase=0.1 * step) for step in range(4)]
     scene = daylit_scene()
-    scene.add(gp.Mesh(poses[0].positions, topology, poses[0].normals), _CLAY)
-    return Workload("moving", scene, _SCAN_PATH, poses=poses + poses[-2:0:-1])  # There and back.
+    scene.add(gp.Mesh(poses[0].positions, topology, poses[0].normals), CLAY)
+    return Workload("moving", scene, SCAN_PATH, poses=poses + poses[-2:0:-1])  # There and back.
 
 
 def instances(triangles: int, seed: int = 0, xp: Any = np) -> Workload:
@@ -57,7 +54,7 @@ def instances(triangles: int, seed: int = 0, xp: Any = np) -> Workload:
         places, rng.uniform(0, 360, (count, 3)), rng.uniform(0.8, 1.1, (count, 1))
     )
     scene = _meadow(side, "#56634f")
-    scene.add(gp.Mesh(body.positions, topology, body.normals), _CLAY, transforms)
+    scene.add(gp.Mesh(body.positions, topology, body.normals), CLAY, transforms)
     return Workload("instances", scene, fly_over(side, altitude=0.3, pitch=38))
 
 
@@ -86,7 +83,12 @@ def meshes(triangles: int, seed: int = 0, xp: Any = np) -> Workload:
 
 
 SCENES: dict[str, Callable[[int, int, Any], Workload]] = {
-    maker.__name__: maker for maker in (interior, hall, scan, terrain, instances, meshes, moving)
+    maker.__name__: maker
+    for maker in (
+        *(interior, hall, scan, terrain, instances, meshes, moving),
+        *(shading.pbr, shading.msaa, shading.shadows, shading.layers, shading.points),
+        shading.everything,
+    )
 }
 
 
@@ -103,19 +105,31 @@ def _table(terrain_triangles: int, instance_count: int) -> tuple[tuple[str, int]
     )
 
 
+_SHADING = (
+    ("pbr", MILLION),
+    ("msaa", MILLION),
+    ("shadows", MILLION),
+    ("layers", 2 * 32**2 * shading.LAYERS),
+    ("points", 10 * MILLION),
+)
+
 # Named lists of (scene, triangles).
 PRESETS = {
     "quick": (("interior", 5_000), ("hall", 250_000), ("scan", MILLION)),
     "cpu": _table(50 * MILLION, 300),
     "cuda": _table(400 * MILLION, 3000),
+    "cpu-shading": _SHADING,
+    "cuda-shading": (*_SHADING, ("everything", MILLION)),
 }
 
 
 def make(name: str, triangles: int | None = None, seed: int = 0, xp: Any = np) -> Workload:
-    """The named workload. Without `triangles`, it has its first size in the "cpu" preset."""
+    """The named workload. Without `triangles`, it has its first size in the presets."""
     maker = SCENES[choice(name, "scene", SCENES)]
     if triangles is None:
-        triangles = next(count for scene, count in PRESETS["cpu"] if scene == name)
+        triangles = next(
+            count for rows in PRESETS.values() for scene, count in rows if scene == name
+        )
     return maker(triangles, seed, xp)
 
 

@@ -1,13 +1,15 @@
 """What a benchmark draws: a scene, and what changes from one frame to the next."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import gpupipe as gp
 
 FRAME_RATE = 60  # Cameras move as far in a frame as they would in a viewer running at this rate.
+# The sun's transform in each frame: it circles at 15° a second. Made here, so that it is not timed.
+_SUN_TURNS = gp.transform(rotate=[(0, 15 * i / FRAME_RATE, 0) for i in range(24 * FRAME_RATE)])
 CameraPath = Callable[[int], gp.Camera]
 
 
@@ -20,12 +22,19 @@ class Pose(NamedTuple):
 
 @dataclass(frozen=True)
 class Workload:
-    """A scene and the camera of each frame. If it has `poses`, its only mesh takes them in turn."""
+    """A scene and the camera of each frame."""
 
     name: str
     scene: gp.Scene
     camera: CameraPath
-    poses: Sequence[Pose] = ()
+    poses: Sequence[Pose] = ()  # The scene's only mesh takes these in turn.
+    sun: gp.Node | None = None  # A light that moves, so that no shadow map can be kept.
+    options: Mapping[str, Any] = field(default_factory=dict)  # "samples" and "background".
+
+    @property
+    def primitive_count(self) -> int:
+        """Its triangles, points and lines, counted once per instance."""
+        return sum(n.mesh.triangle_count * n.instance_count for n in self.scene.nodes if n.mesh)
 
     def pose_index(self, frame: int) -> int:
         """Which of `poses` this frame shows, or 0 if there are none."""
@@ -36,6 +45,8 @@ class Workload:
         if self.poses:
             mesh = next(node.mesh for node in self.scene.nodes if node.mesh)
             mesh.positions, mesh.normals = self.poses[self.pose_index(frame)]
+        if self.sun:
+            self.sun.transform = _SUN_TURNS[frame % len(_SUN_TURNS)]
 
 
 def swing(frame: int, seconds: float) -> float:
@@ -74,9 +85,10 @@ def fly_over(side: float, altitude: float, pitch: float) -> CameraPath:
     return camera
 
 
-def daylit_scene() -> gp.Scene:
+def daylit_scene(shadows: bool = False) -> gp.Scene:
     """An empty scene under a blue sky and a warm, low sun."""
     scene = gp.Scene()
     scene.add(gp.AmbientLight(color="#cfdfff", intensity=0.2))
-    scene.add(gp.DirectionalLight((0.7, -0.65, -0.45), color="#fff3e0", intensity=2.9))
+    rays = 0.7, -0.65, -0.45
+    scene.add(gp.DirectionalLight(rays, color="#fff3e0", intensity=2.9, shadows=shadows))
     return scene

@@ -11,14 +11,21 @@ def bench(
         Path | None, typer.Argument(help="A model file to time in place of the built-in scenes.")
     ] = None,
     preset: Annotated[
-        str, typer.Option(help="quick: three scenes. cpu or cuda: that backend's published table.")
+        str,
+        typer.Option(
+            help="quick: three scenes. cpu, cuda, cpu-shading or cuda-shading: a published table."
+        ),
     ] = "quick",
     scene: Annotated[
         list[str] | None,
-        typer.Option(help="interior, hall, scan, terrain, instances, meshes or moving."),
+        typer.Option(
+            help="interior, hall, scan, terrain, instances, meshes, moving, "
+            "pbr, msaa, shadows, layers, points or everything."
+        ),
     ] = None,
     triangles: Annotated[
-        list[str] | None, typer.Option(help="Triangle counts to sweep, such as 10k,100k,1M.")
+        list[str] | None,
+        typer.Option(help="Triangle or point counts to sweep, such as 10k,100k,1M."),
     ] = None,
     size: Annotated[
         list[str] | None,

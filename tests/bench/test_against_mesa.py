@@ -97,13 +97,18 @@ def test_the_peer_shades_as_we_do(opengl, name):
     else:
         workload = Workload(name, assorted(), orbit((0, 0, 0), 9, 20, radius=6))
     peer = opengl.OpenGL(workload, SIZE)
-    peer.aim(2)
-    peer.draw()
+    for frame in (0, 200):  # By then the sun has moved.
+        peer.aim(frame)
+        peer.draw()
     theirs = peer.picture()
     peer.close()
-    workload.move(2)
-    ours = gp.render(workload.scene, workload.camera(2), size=SIZE).color
-    assert Agreement.of(theirs, ours).pixels > 0.995
+    workload.move(200)
+    ours = gp.render(workload.scene, workload.camera(200), size=SIZE, **workload.options).color
+    agreement = Agreement.of(theirs, ours)
+    # OpenGL chooses mipmaps once for 2×2 pixels, and rounds to bytes after every layer.
+    is_rough = name in ("pbr", "msaa", "layers", "everything")
+    assert agreement.pixels > (0.95 if is_rough else 0.995)
+    assert agreement.blocks > 0.995
 
 
 def test_the_peer_refuses_materials_that_it_would_shade_differently(opengl):

@@ -5,7 +5,7 @@ import typer
 from typer.testing import CliRunner
 
 import gpupipe as gp
-from gpupipe.bench.plan import parse_count, short_count
+from gpupipe.bench.plan import choose_backends, parse_count, short_count
 from gpupipe.cli.bench import bench
 
 BRIEFLY = ["--seconds", "0.002", "--backend", "numpy", "--size", "64x36"]
@@ -36,6 +36,17 @@ def test_a_model_is_timed_and_its_name_stays_text(opengl, tmp_path):
     output = run(model, *BRIEFLY, "-o", tmp_path)
     assert "[red]$_$.obj" in output and "--plain" in output
     assert "Skipped" not in run(model, *BRIEFLY, "--plain")
+
+
+def test_a_point_cloud_is_timed_with_its_peer(opengl, tmp_path):
+    model = tmp_path / "cloud.obj"
+    model.write_text("v 0 0 0 1 0 0\nv 1 0 0 0 1 0\nv 0 1 1 0 0 1\n")
+    output = run(model, *BRIEFLY)
+    assert "cloud.obj 3" in output and "Skipped" not in output
+
+
+def test_a_shading_preset_chooses_its_backend():
+    assert choose_backends([], "cpu-shading") == (("cpu",), {})
 
 
 def test_an_absent_backend_is_reported_and_skipped(monkeypatch):

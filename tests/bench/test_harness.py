@@ -117,3 +117,17 @@ def test_where_the_gpu_overtakes():
     assert overtakes_at(curve(2, 2, 2), curve(1, 4, 50)) == pytest.approx(1000)
     assert overtakes_at(curve(1, 1), curve(2, 3)) == 100
     assert overtakes_at(curve(1, 4), curve(2, 3)) is None
+
+
+def test_every_timed_frame_draws_its_shadow_map():
+    workload = scenes.make("shadows", 1000)
+    (cpu,) = measure(workload, SIZE, quickly("cpu", switches=False))
+    assert cpu.timing.parts["shadows"].low > 0
+    assert "shadows" in cpu.timing.stages
+
+
+def test_a_workload_brings_its_renderer_options():
+    backend = harness.Backend("numpy", scenes.make("msaa", 100), SIZE)
+    backend.aim(0)
+    backend.draw()
+    assert backend.picture()[0, 0].tolist() == [0x20, 0x28, 0x38, 255]

@@ -6,6 +6,8 @@ from gpupipe.bench import scenes, terrain
 from gpupipe.bench.solids import bumpy_body, irregular_sphere, lathe
 from gpupipe.scene.normals import area_normals, vertex_normals
 
+ON_A_TURNTABLE = ("scan", "moving", "pbr", "msaa", "shadows", "points", "everything")
+
 
 def meshes_of(workload):
     return [node.mesh for node in workload.scene.nodes if node.mesh]
@@ -22,7 +24,7 @@ def assert_closed_and_outward(points, triangles):
 @pytest.mark.parametrize("name", scenes.SCENES)
 def test_a_scene_has_about_the_triangles_asked_for_and_follows_its_seed(name):
     first, again, other = (scenes.make(name, 120_000, seed) for seed in (1, 1, 2))
-    assert first.scene.triangle_count == pytest.approx(120_000, rel=0.15)
+    assert first.primitive_count == pytest.approx(120_000, rel=0.15)
 
     def fingerprint(workload):
         return b"".join(mesh.positions.tobytes() for mesh in meshes_of(workload))
@@ -32,7 +34,7 @@ def test_a_scene_has_about_the_triangles_asked_for_and_follows_its_seed(name):
 
 @pytest.mark.parametrize("name", scenes.SCENES)
 def test_the_least_size_works(name):
-    assert scenes.make(name, 1).scene.triangle_count > 0
+    assert scenes.make(name, 1).primitive_count > 0
 
 
 @pytest.mark.parametrize("name", scenes.SCENES)
@@ -42,7 +44,7 @@ def test_the_camera_moves_a_little_and_geometry_fills_its_view(name):
     for frame in range(0, 601, 100):
         camera = workload.camera(frame)
         depth = renderer.render(workload.scene, camera).depth
-        assert (depth > 0).mean() > (0.6 if name in ("scan", "moving") else 0.99)
+        assert (depth > 0).mean() > (0.6 if name in ON_A_TURNTABLE else 0.99)
         step = np.linalg.norm(workload.camera(frame + 1).eye - camera.eye)
         assert 0 < step < 0.02 * np.median(depth[depth > 0])
 
@@ -84,3 +86,17 @@ def test_every_frame_of_moving_moves_the_mesh():
         workload.move(frame)
         assert (mesh.positions != before[0]).any(axis=1).mean() > 0.99
         assert (mesh.normals != before[1]).any()
+
+
+def test_each_layer_fills_the_view_and_they_come_shuffled():
+    workload = scenes.make("layers", 2000)
+    renderer, distances = gp.Renderer(size=(96, 54), outputs=("depth",)), []
+    for mesh in meshes_of(workload):
+        alone = gp.Scene()
+        alone.add(mesh)
+        for frame in range(0, 601, 100):
+            depth = renderer.render(alone, workload.camera(frame)).depth
+            assert depth.all()
+        distances.append(depth.mean())
+    assert len(distances) == 16
+    assert sorted(distances) not in (distances, distances[::-1])
