@@ -14,6 +14,7 @@ from gpupipe.errors import (
 )
 from gpupipe.formats import load
 from gpupipe.frame import Frame
+from gpupipe.raytrace.tracer import RayTracer
 from gpupipe.renderer import Renderer, backends, render
 from gpupipe.scene import shapes
 from gpupipe.scene.animation import Clip, Skin, Track
@@ -58,6 +59,7 @@ __all__ = [
     "PointLight",
     "Points",
     "PosedMesh",
+    "RayTracer",
     "Renderer",
     "Scene",
     "Shader",

@@ -20,7 +20,7 @@ _ATTRIBUTES = {
         name: name
         for name in (
             *("shininess", "metallic", "roughness", "transmission", "wire_width", "alpha_cutoff"),
-            *("normal_scale", "bump_height", "occlusion_strength"),
+            *("normal_scale", "bump_height", "occlusion_strength", "ior"),
             *("double_sided", "is_layered", "blocks_light"),
         )
     },

@@ -178,16 +178,18 @@ class PBR(Lit):
 
     `metallic_roughness_texture` scales `roughness` by its green channel and `metallic` by its blue.
     `transmission` is the share of light that passes through, tinted, as through thin glass.
+    With an `ior` over 1, the index of refraction, the ray tracer takes the mesh as solid glass.
     """
 
     metallic: float = 0.0
     roughness: float = 0.5
     metallic_roughness_texture: Any = None
     transmission: float = 0.0
+    ior: float = 1.0
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._check(metallic=(0, 1), roughness=(0, 1), transmission=(0, 1))
+        self._check(metallic=(0, 1), roughness=(0, 1), transmission=(0, 1), ior=(1, 10))
 
 
 # By whether the mesh has vertex colours.

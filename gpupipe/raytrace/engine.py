@@ -1,0 +1,150 @@
+"""Traces frames. The scene's tables, the recording and the outputs are the rasterizer's own."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpupipe.devices import layouts
+from gpupipe.devices.base import Device, Work
+from gpupipe.devices.sources import Module
+from gpupipe.errors import ArgumentError, CompileError
+from gpupipe.pipeline import prepare, shaders
+from gpupipe.pipeline.engine import KernelEngine
+from gpupipe.pipeline.fragment import by_pixel
+from gpupipe.pipeline.painter import Painter
+from gpupipe.pipeline.plan import Plan, Tally
+from gpupipe.pipeline.tables import SceneTables
+from gpupipe.pipeline.tuning import Tuning
+from gpupipe.raytrace.hierarchy import BUILD, Hierarchies
+from gpupipe.scene.camera import Camera
+from gpupipe.scene.graph import Scene
+from gpupipe.scene.settings import SAMPLE_PATTERNS, Report, Result, Settings
+from gpupipe.scene.view import SUBPIXELS, View, make_view
+
+_COUNTS = layouts.dtype("RayCounts")
+
+
+class RayRules(NamedTuple):
+    """Which secondary rays are sent. See RayTracer."""
+
+    bounces: int
+    shadows: bool | None
+    min_energy: float
+
+
+class RayPainter(Painter):
+    """Plans the ray tracer's launches in place of the four stages'."""
+
+    def __init__(
+        self, device: Device, settings: Settings, tuning: Tuning, tables: SceneTables
+    ) -> None:
+        # Rays need no queues and no keys, so ask for as few of them as can be.
+        plain = replace(settings, samples=1, supersample=False)
+        super().__init__(device, plain, replace(tuning, first_capacity=1), tables)
+        self.tracing: dict[str, Any] = {}  # The fields of the Tracing struct.
+        self._texture_step = settings.texture_step
+
+    def _plan(self) -> Plan:
+        plan, settings = self.new_plan(), self._settings
+        plan.fields["texture_step"] = self._texture_step
+        scene = layouts.records("Tracing", **self.tracing)
+        plan.add(
+            "trace", BUILD, "place_targets", Work(self.tracing["target_count"], "thread"), scene
+        )
+        if settings.needs_surface:
+            wanted = {
+                "LAYERS": plan.fields["has_cutouts"],
+                "RICH": not {"normal", "barycentric"}.isdisjoint(settings.outputs),
+            }
+            features = tuple(name for name, is_wanted in wanted.items() if is_wanted)
+            module = Module("raytrace/describe.cu", features, prelude=plan.shader_text)
+            plan.add("trace", module, "describe_hits", by_pixel(plan), scene)
+        if settings.needs_color:
+            module = Module("raytrace/whitted.cu", ("LAYERS", "RICH"), prelude=plan.shader_text)
+            plan.add("trace", module, "trace_pixels", by_pixel(plan), scene)
+        return plan
+
+
+class RayEngine(KernelEngine):
+    """Keeps a scene's tables and hierarchies from frame to frame."""
+
+    def __init__(self, device: Device, settings: Settings, rules: RayRules) -> None:
+        self._rules = rules
+        super().__init__(device, settings)
+
+    def reset(self) -> None:
+        super().reset()
+        self.hierarchies = Hierarchies(self.device)
+        self._ray_painter: RayPainter | None = None
+
+    @property
+    def painter(self) -> RayPainter:
+        if self._ray_painter is None:
+            self._ray_painter = RayPainter(self.device, self.settings, self.tuning, self.tables)
+        return self._ray_painter
+
+    def see(self, scene: Scene, camera: Camera) -> View:
+        self.device.check_usable()
+        if not self.tables.is_current(scene):
+            self.device.load([prepare.CLUSTER, prepare.FIT, BUILD])
+            self.tables.update(scene)
+            _check_traceable(self.tables)
+            with self.stopwatch.time("hierarchy"):
+                self.painter.tracing = self.hierarchies.update(self.tables) | self._fields()
+            self.painter.recording = None
+        return make_view(camera, self.settings.size, self.tables.draws.box)
+
+    def render(self, scene: Scene, camera: Camera) -> Result:
+        try:
+            view = self.see(scene, camera)
+            arrays, addresses = self.painter.new_outputs()
+            tally, words = self.painter.draw(view, addresses)
+        except CompileError as error:
+            in_use = (node.material.shader for node in scene.nodes)
+            raise shaders.explained(error, filter(None, in_use)) from None
+        counts = self.device.read(self.painter.tracing["counts"], np.int64, len(_COUNTS)).tolist()
+        stats = dict(zip(_COUNTS.names or (), counts, strict=True))
+        stats["camera_rays"] += (
+            self.settings.needs_surface * self.settings.size[0] * self.settings.size[1]
+        )
+        stats["triangles"] = self.tables.draws.triangle_count
+        stats["covered_pixels"] = tally.covered_pixels(words)
+        report = partial(_report, tally, words, stats)
+        return Result(arrays, self.device.to_host, stats["covered_pixels"] == 0, report)
+
+    def _fields(self) -> dict[str, Any]:
+        device, draws, rules = self.device, self.tables.draws, self._rules
+        casts = [one.casts_shadow is None or one.blocks_light for one in draws.materials]
+        pattern = SAMPLE_PATTERNS[self.settings.samples]
+        return {
+            "casts_shadow": device.upload(np.array(casts, np.uint8)),
+            "targets": device.allocate(len(draws.transforms) * layouts.dtype("Target").itemsize),
+            "target_count": len(draws.transforms),
+            "bounces": rules.bounces,
+            "min_energy": rules.min_energy,
+            "all_lights_cast": rules.shadows is True,
+            "marked_lights_cast": rules.shadows is None,
+            "sample_count": len(pattern),
+            "samples": np.resize(pattern, (16, 2)) * SUBPIXELS / 16,
+            "counts": device.allocate(_COUNTS.itemsize),
+        }
+
+
+def _report(tally: Tally, words: bytes, stats: dict[str, int]) -> Report:
+    return Report(tally.times(words), stats)
+
+
+def _check_traceable(tables: SceneTables) -> None:
+    """Refuse what is measured in pixels, and so means nothing in a mirror or a shadow."""
+    if tables.draws.is_sprite.any():
+        raise ArgumentError(
+            "the scene has points or lines, which have no surface for a ray to hit: "
+            "remove them, or rasterize it with gp.Renderer"
+        )
+    if any(material.wireframe is not None for material in tables.draws.materials_in_use()):
+        raise ArgumentError(
+            "a material has a wireframe, which the ray tracer does not draw: "
+            "set wireframe=None, or rasterize the scene with gp.Renderer"
+        )
