@@ -28,7 +28,15 @@ _VERTEX_BYTES = {
     "varyings": 16,
 }
 _PAINT = ("uvs", "uvs2", "colors", "tangents")
-_SHAPE = ("positions", "corners", "triangle_of_slot", "slot_of_triangle", "clusters", "groups")
+_SHAPE = (
+    "positions",
+    "corners",
+    "triangle_of_slot",
+    "slot_of_triangle",
+    "first_vertices",
+    "clusters",
+    "groups",
+)
 
 
 class Kind(NamedTuple):
@@ -209,6 +217,7 @@ class Batch:
             corners=4 * count,
             triangle_of_slot=4 * count,
             slot_of_triangle=4 * count,
+            first_vertices=4 * self._clusters,
             clusters=self._clusters * layouts.dtype("Cluster").itemsize,
             groups=self._groups * layouts.dtype("Box").itemsize,
         )
@@ -243,6 +252,7 @@ class Batch:
                 "varying_count": self._varyings,
                 "varying_stride": vertices,
                 **{name: part(name, "first_triangle", 4) for name in by_slot},
+                "first_vertices": part("first_vertices", "first_cluster", 4),
                 "clusters": part("clusters", "first_cluster", layouts.dtype("Cluster").itemsize),
                 "groups": part("groups", "first_group", layouts.dtype("Box").itemsize),
                 "triangle_count": self._sources["triangle_count"],

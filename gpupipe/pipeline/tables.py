@@ -117,6 +117,7 @@ class SceneTables:
             instances=self._device.upload(self._instances),
             instance_of_page=self._device.upload(owners),
             page_bits=page_bits,
+            has_many_meshes=len(draws.meshes) > 2000,
         )
 
     def _upload_materials(self) -> None:

@@ -15,7 +15,7 @@ from gpupipe.scene.lighting import LightTable, Shadow, Surroundings
 from gpupipe.scene.materials import PBR, Material
 from gpupipe.scene.view import View
 
-SHADOW_LIFT = 2.5  # Texels.
+SHADOW_LIFT, SHADOW_ADVANCE = 2.5, 3  # Texels.
 
 
 @dataclass
@@ -49,7 +49,11 @@ def shadow_share(shadow: Shadow, depths: Array, point: Array, face_normal: Array
     share = np.zeros(len(face))
     for j, i in np.ndindex(3, 3):
         nearest = depths[face, row.astype(int) + j - 1, column.astype(int) + i - 1]
-        share += ((nearest == 0) | (nearest >= depth)) * spline(down)[j] * spline(across)[i]
+        share += (
+            ((nearest == 0) | (nearest >= depth - SHADOW_ADVANCE / scale))
+            * spline(down)[j]
+            * spline(across)[i]
+        )
     return share
 
 

@@ -37,6 +37,8 @@ struct alignas(16) Geometry {
     const u32* corners;       // By slot: three indices into the cluster's vertices.
     const u32* triangle_of_slot;
     const u32* slot_of_triangle;
+    const u32*
+        first_vertices;  // Each cluster's again, close together, since shading needs no more.
     const Cluster* clusters;
     const float3* normals;
     const Box* groups;
@@ -105,6 +107,7 @@ struct Batch {
     u32* corners;
     u32* triangle_of_slot;
     u32* slot_of_triangle;
+    u32* first_vertices;
     Cluster* clusters;
     float3* normals;
     float2* uvs;
@@ -424,6 +427,7 @@ struct Pipeline {
     const Material* materials;
     const u32* instance_of_page;  // Instances start on whole pages of ids.
     u32 page_bits;
+    u32 has_many_meshes;  // More than a CPU's caches hold.
     const WorldLight* world_lights;
     u32 light_count;
     u32 lights_in_view_space;

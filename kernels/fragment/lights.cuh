@@ -6,6 +6,8 @@
 // The filter reaches 1.5·√2 texels, so a point lifted further than that along the triangle's own
 // normal stays clear of the triangle's plane in every texel, at any slant. Hence no acne.
 constexpr float SHADOW_LIFT = 2.5f;
+// In a hollow corner the filter also meets the next wall. Moving towards the light clears that.
+constexpr float SHADOW_ADVANCE = 3;
 
 // Multiplies `share` by how much of the light gets past what its shadow map holds.
 DEVICE void apply_shadow(const Light& light, const Inputs& inputs, const Lanes3& face_normal,
@@ -43,6 +45,7 @@ DEVICE void apply_shadow(const Light& light, const Inputs& inputs, const Lanes3&
     Lanes2 within;
     FOR_SOME_LANES(i, count) {
         float scale = focal * fast_inverse(select(is_perspective, max(point.z[i], 1e-30f), 1));
+        point.z[i] -= SHADOW_ADVANCE * fast_inverse(scale);
         float x = clamp(mad(point.x[i], scale, middle), 1, size - 1.5f),
               y = clamp(mad(point.y[i], scale, middle), 1, size - 1.5f);
         first[i] = (face[i] * size + int(y) - 1) * size + int(x) - 1,

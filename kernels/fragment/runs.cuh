@@ -84,11 +84,31 @@ struct Fragments {
     }
 };
 
+// Each instance's turn is a chain of five cache misses. Where a run has several instances, a CPU
+// saves most of that by first walking all the chains side by side, for every other lane.
+DEVICE void prefetch_triangles(const Pipeline& p, const Samples& samples, LaneMask lanes) {
+    const Geometry* geometry[LANES];
+    u32 slot[LANES];
+    lanes &= 0xAAAA5555AAAA5555ull;
+    for_each_lane(lanes, [&](int i) {
+        const Placed& placed = p.placed[p.instance_of_page[samples.id[i] >> p.page_bits]];
+        prefetch(&placed, sizeof placed), geometry[i] = &placed.geometry,
+                                          slot[i] = u32(samples.id[i] - placed.first_id);
+    });
+    for_each_lane(lanes, [&](int i) { slot[i] = geometry[i]->slot_of_triangle[slot[i]]; });
+    for_each_lane(lanes, [&](int i) {
+        const Geometry& g = *geometry[i];
+        u32 vertex =
+            g.first_vertices[slot[i] / CLUSTER_TRIANGLES] + corner_of(g.corners[slot[i]], 0);
+        prefetch(g.positions + vertex), prefetch(g.normals + vertex);
+    });
+}
+
 // Calls visit(fragments) once for each instance among the samples. Usually there is just one.
 template <class Visit>
 DEVICE void for_each_instance(const Pipeline& p, const Samples& samples, Visit visit) {
     LaneMask waiting = lanes_where([&](int i) { return samples.id[i] != NO_ID; });
-    while (waiting) {
+    for (bool is_first = true; waiting; is_first = false) {
         Fragments fragments;
         fragments.instance = p.instance_of_page[samples.id[first_lane(waiting)] >> p.page_bits];
         const Placed& placed = p.placed[fragments.instance];
@@ -99,6 +119,8 @@ DEVICE void for_each_instance(const Pipeline& p, const Samples& samples, Visit v
         };
         LaneMask mine =
             lanes_where([&](int i) { return LANES == 1 || samples.id[i] - first_id < count; });
+        if (LANES > 1 && is_first && mine != waiting && p.has_many_meshes)
+            prefetch_triangles(p, samples, waiting);
         if (mine == ALL_LANES) {
             FOR_LANES(i) take(i, i);
             fragments.count = LANES;

@@ -48,6 +48,8 @@ struct Surface {
                    bool needs_normals)
         : count(fragments.count), subpixel(fragments.subpixel) {
         find_vertices(placed.geometry, fragments.triangle);
+        if (needs_normals)
+            for_each_distinct([&](int i) { prefetch(placed.geometry.normals + vertex[0][i]); });
         gather(placed.geometry.positions, position);
         if (needs_normals || LANES == 1) gather(placed.geometry.normals, normal);
         ToClip to_clip(placed);
@@ -98,12 +100,12 @@ struct Surface {
         // Each step is a loop of its own, so that a CPU waits for all its cache misses at once.
         const u32 *slot_of_triangle = in_global(geometry.slot_of_triangle),
                   *corner_words = in_global(geometry.corners);
-        const Cluster* clusters = in_global(geometry.clusters);
+        const u32* first_vertices = in_global(geometry.first_vertices);
         u32 slot[LANES], corners[LANES] = {}, first[LANES] = {};
         for_each_distinct([&](int i) { slot[i] = slot_of_triangle[triangle[i]]; });
         for_each_distinct([&](int i) {
             corners[i] = corner_words[slot[i]],
-            first[i] = clusters[slot[i] / CLUSTER_TRIANGLES].first_vertex;
+            first[i] = first_vertices[slot[i] / CLUSTER_TRIANGLES];
         });
         FOR_SOME_LANES(i, count) {
             UNROLL for (int k = 0; k < 3; k++) vertex[k][i] = first[i] + corner_of(corners[i], k);

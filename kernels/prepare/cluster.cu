@@ -89,7 +89,7 @@ KERNEL void build_clusters(const __grid_constant__ Batch batch) {
             u32 first = u32(atomicAdd(&batch.totals[0], u64(total)));
             atomicMin(&batch.totals[1], ~u64(most));
             for (u32 c = 0; c < group.cluster_count(); c++) {
-                clusters[c].first_vertex = first;
+                clusters[c].first_vertex = batch.first_vertices[group.first_cluster + c] = first;
                 first += clusters[c].vertex_count;
             }
         }

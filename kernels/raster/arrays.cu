@@ -16,6 +16,7 @@ struct LooseTriangles {
         return 3 * t | (3 * t + 1) << CORNER_BITS | (3 * t + 2) << 2 * CORNER_BITS;
     }
     DEVICE u64 id(int t) const { return first + t; }
+    DEVICE u32 likely_sides() const { return BOTH_SIDES; }
     DEVICE u32 sides(int t) const { return allowed[first + t]; }
 };
 

@@ -10,15 +10,19 @@ constexpr int SMALL_EXTENT = 64 * PIXEL;  // Up to this size, edge functions fit
 enum Tier { SMALL, MEDIUM, LARGE, NOT_DRAWN };
 
 struct SmallTriangles {
-    int left[LANES], top[LANES], right[LANES], bottom[LANES];
+    int column[LANES], top[LANES], right[LANES], bottom[LANES];
+    int left[LANES];  // The first column, rounded down to a whole vector of keys.
     LanesOf3<Edges<int>> origin, step_right, step_down, lowered_by;
     Lanes3 slope;
     float base[LANES];
 
+    DEVICE Sampler<int> sampler(int i) const {
+        return {origin[i], step_right[i], step_down[i], lowered_by[i], slope[i], base[i]};
+    }
+
     DEVICE void draw(Pen& pen, Claim& claim, int i, u64 id) const {
         const Pipeline& p = pen.p;
-        Brush<int> brush = {
-            pen, {origin[i], step_right[i], step_down[i], lowered_by[i], slope[i], base[i]}, id};
+        Brush<int> brush = {pen, sampler(i), id};
         claim.cover(left[i], top[i], right[i], bottom[i]);
         const int columns = blocks_of(right[i] - left[i], RASTER_LANES),
                   back = (1 - columns) * RASTER_LANES;
@@ -39,6 +43,44 @@ struct SmallTriangles {
         }
     }
 };
+
+// In a dense mesh most triangles are near at most 2×2 pixel centres. A CPU tests those for all its
+// lanes at once, and is left with nothing to do for each but four depth tests.
+DEVICE LaneMask draw_tiny(Pen& pen, Claim& claim, const SmallTriangles& small, const u64* id,
+                          LaneMask drawn) {
+    const Pipeline& p = pen.p;
+    const int* column = small.column;
+    const LaneMask tiny =
+        drawn & lanes_where([&](int i) {
+            return (small.right[i] - column[i] <= 2) & (small.bottom[i] - small.top[i] <= 2);
+        });
+    if (__popcll(tiny) < LANES / 4) return 0;
+    u64 keys[4][LANES];
+    const u32 flip = pen.rule.flip;
+    FOR_LANES(i) {
+        const Sampler<int> sampler = small.sampler(i);
+        const Edges<int> first = sampler.at(column[i] - small.left[i], 0);
+        UNROLL for (int k = 0; k < 4; k++) {
+            Edges<int> edges = first + sampler.right * (k % 2) + sampler.down * (k / 2);
+            u64 key = make_key(__float_as_uint(sampler.q(edges)) ^ flip, id[i]);
+            keys[k][i] = covers(edges) ? key : EMPTY_KEY;
+        }
+    }
+    const LaneMask hits = lanes_where(
+        [&](int i) { return (keys[0][i] & keys[1][i] & keys[2][i] & keys[3][i]) != EMPTY_KEY; });
+    for_each_lane(tiny & hits, [&](int i) {
+        claim.cover(column[i], small.top[i], small.right[i], small.bottom[i]);
+        // Where the rectangle is one pixel wide or tall, the second test is of that same pixel.
+        u64* first = p.keys + small.top[i] * p.pitch + column[i];
+        const int right = small.right[i] - column[i] - 1, down = small.bottom[i] - small.top[i] - 1;
+        UNROLL for (int k = 0; k < 4; k++) {
+            bool is_real = (k % 2 <= right) & (k / 2 <= down);
+            Pen::test<true>(first[k % 2 * right + k / 2 * down * p.pitch],
+                            is_real ? keys[k][i] : EMPTY_KEY);
+        }
+    });
+    return tiny;
+}
 
 struct TriangleBatch {
     static constexpr int CAPACITY = WARP_SIZE * LANES;
@@ -69,6 +111,7 @@ struct TriangleBatch {
         if (warp_ballot(medium | large)) queue(p, medium, large);
         __syncwarp();
         Claim claim(p);
+        if (LANES > 1 && !LAYERS && !MULTISAMPLE) drawn &= ~draw_tiny(pen, claim, small, id, drawn);
         for_each_lane(drawn, [&](int i) { small.draw(pen, claim, i, id[i]); });
         FOR_LANES(i) sides[i] = 0;
         count = 0;
@@ -94,7 +137,7 @@ struct TriangleBatch {
             tier[i] = ((sides[i] & winding(area)) != 0) & (!MULTISAMPLE || pixels > 0) ? by_size
                                                                                        : NOT_DRAWN;
 
-            x0 &= -RASTER_LANES;
+            small.column[i] = x0, x0 &= -RASTER_LANES;
             small.left[i] = x0, small.top[i] = y0, small.right[i] = x1, small.bottom[i] = y1;
             // For the other tiers this overflows, which unsigned numbers may do, and is not used.
             Sampler<u32> s = set_up<u32>(t, area, x0, y0);

@@ -21,6 +21,10 @@ struct Workbench {
         cell = reinterpret_cast<u32*>(survivors + CLUSTER_TRIANGLES);
         snapped = reinterpret_cast<Snapped*>(cell + stride);
     }
+    DEVICE Triangle triangle(u32 corners) const {
+        return {snapped[corner_of(corners, 0)], snapped[corner_of(corners, 1)],
+                snapped[corner_of(corners, 2)]};
+    }
     DEVICE Edges<u32> cells(u32 corners) const {
         return {cell[corner_of(corners, 0)], cell[corner_of(corners, 1)],
                 cell[corner_of(corners, 2)]};
@@ -80,18 +84,30 @@ DEVICE int list_survivors(const Pipeline& p, Workbench bench, const u32* words) 
         u32 differ = (cells.x ^ cells.y) | (cells.x ^ cells.z);
         bool may_cover = (u16(differ) != 0) & (differ > 0xFFFF);
         if (MULTISAMPLE) {  // Samples lie on a finer grid, whose cells are too many to pack.
-            const Snapped a = bench.snapped[corner_of(words[k], 0)],
-                          b = bench.snapped[corner_of(words[k], 1)],
-                          c = bench.snapped[corner_of(words[k], 2)];
+            const Triangle t = bench.triangle(words[k]);
             const int shift = max(SUBPIXEL_BITS - 32 + __clz(p.sample_count), 4);
             auto spans = [&](u32 m, u32 n, u32 o) {
                 return (((m - 1) ^ (n - 1)) | ((m - 1) ^ (o - 1))) >> shift != 0;
             };
-            may_cover = spans(a.x, b.x, c.x) & spans(a.y, b.y, c.y);
+            may_cover = spans(t.a.x, t.b.x, t.c.x) & spans(t.a.y, t.b.y, t.c.y);
         }
         warp_append(bench.survivors, count, may_cover, k * WARP_SIZE + lane_index());
     }
     return count;
+}
+
+// Where a cluster's triangles face both ways, about half can go before they take up a lane.
+template <class Source>
+DEVICE int drop_back_faces(const Source& source, Workbench bench, u32 sides, int survivors) {
+    int kept = 0;
+    for (int first = 0; first < survivors; first += WARP_SIZE) {
+        const int t = bench.survivors[min(first + lane_index(), survivors - 1)];
+        const bool faces_front = sides & winding(bench.triangle(source.corners(t)).area());
+        __syncwarp();  // Every lane has read its entry before any is overwritten.
+        warp_append(bench.survivors, kept, faces_front && first + lane_index() < survivors, t);
+    }
+    __syncwarp();
+    return kept;
 }
 
 // Hands the survivors to the batch's free lanes. A far-off cluster has only two or three, so a
@@ -104,9 +120,7 @@ DEVICE void add_to_batch(Pen& pen, const Source& source, Workbench bench, int su
         const int mine = lane_index() * LANES, end = min(batch.count + taken, mine + LANES);
         for (int place = max(batch.count, mine); place < end; place++) {
             int i = LANES == 1 ? 0 : place, t = bench.survivors[done + place - batch.count];
-            u32 corners = source.corners(t);
-            auto corner = [&](int k) { return bench.snapped[corner_of(corners, k)]; };
-            batch.put(i, {corner(0), corner(1), corner(2)}, source.sides(t), source.id(t));
+            batch.put(i, bench.triangle(source.corners(t)), source.sides(t), source.id(t));
             if (LANES == 1) break;
         }
         done += taken, batch.count += taken;
@@ -146,6 +160,8 @@ DEVICE void raster_each_cluster(const Pipeline& p, u32 count, SourceOf source_of
         }
         int survivors = list_survivors(p, bench, words);
         __syncwarp();  // Lanes take list entries that other lanes wrote.
+        if (survivors > WARP_SIZE && source.likely_sides() != BOTH_SIDES)
+            survivors = drop_back_faces(source, bench, source.likely_sides(), survivors);
         add_to_batch(pen, source, bench, survivors, batch);
         __syncwarp();  // The next cluster must not overwrite what a lane still reads.
     }

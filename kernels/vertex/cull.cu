@@ -115,26 +115,33 @@ KERNEL void cull_clusters(const __grid_constant__ Pipeline p) {
     if (lane_index() == 0 && triangles) atomicAdd(&p.counters->triangles, triangles);
 }
 
-// The depth pyramid (hierarchical Z). A block takes 64×64 pixels down to one value.
+// The depth pyramid (hierarchical Z). A block takes a strip of 64 rows down to one.
 KERNEL void build_pyramid(const __grid_constant__ Pipeline p) {
     note_start(p);
-    u32 columns = pyramid_width(p, PYRAMID_LEVELS);
-    for (u32 square : each_block(columns * pyramid_height(p, PYRAMID_LEVELS))) {
-        UNROLL for (int level = 1; level <= PYRAMID_LEVELS; level++) {
-            int side = 1 << (PYRAMID_LEVELS - level), width = pyramid_width(p, level);
-            int left = square % columns * side, top = square / columns * side;
-            int last_x = pyramid_width(p, level - 1) - 1, last_y = pyramid_height(p, level - 1) - 1;
-            for (u32 i : across_block(side * side)) {
-                int x = left + i % side, y = top + i / side;
-                if (2 * x > last_x || 2 * y > last_y) continue;
-                int right = min(2 * x + 1, last_x), below = min(2 * y + 1, last_y);
-                p.pyramid[p.pyramid_start[level] + y * width + x] =
-                    max(max(farthest_in(p, level - 1, 2 * x, 2 * y),
-                            farthest_in(p, level - 1, right, 2 * y)),
-                        max(farthest_in(p, level - 1, 2 * x, below),
-                            farthest_in(p, level - 1, right, below)));
+    constexpr int SIDE = 1 << PYRAMID_LEVELS, WIDTH = TILE_WIDTH < SIDE ? SIDE : TILE_WIDTH;
+    const u32 columns = blocks_of(p.width, WIDTH);
+    for (u32 strip : each_block(columns * blocks_of(p.height, SIDE))) {
+        auto reduce = [&](const int level) {
+            const int left = strip % columns * (WIDTH >> level),
+                      top = strip / columns * (SIDE >> level);
+            const int end_x = min(left + (WIDTH >> level), pyramid_width(p, level));
+            const int end_y = min(top + (SIDE >> level), pyramid_height(p, level));
+            const int last_x = pyramid_width(p, level - 1) - 1,
+                      last_y = pyramid_height(p, level - 1) - 1;
+            for (int y = top + warp_index(); y < end_y; y += warps_per_block()) {
+                u32* row = p.pyramid + p.pyramid_start[level] + y * pyramid_width(p, level);
+                const int below = min(2 * y + 1, last_y), pairs = min(end_x, (last_x + 1) / 2);
+                auto column = [&](int x) {
+                    return max(farthest_in(p, level - 1, x, 2 * y),
+                               farthest_in(p, level - 1, x, below));
+                };
+                VECTORIZE for (int x = left + lane_index(); x < pairs; x += WARP_SIZE) row[x] =
+                    max(column(2 * x), column(2 * x + 1));
+                if (pairs < end_x && lane_index() == 0) row[pairs] = column(last_x);
             }
             __syncthreads();  // The next level reads this one.
-        }
+        };
+        reduce(1);  // By itself, since it reads keys.
+        for (int level = 2; level <= PYRAMID_LEVELS; level++) reduce(level);
     }
 }

@@ -118,6 +118,8 @@ struct PlacedCluster {
         return placed.first_id - id_base +
                in_global(placed.geometry.triangle_of_slot)[first_slot + t];
     }
+    // Both, unless it is worth looking for triangles that wind the other way.
+    DEVICE u32 likely_sides() const { return is_all_front ? BOTH_SIDES : placed.sides; }
     DEVICE u32 sides(int t) const {
         if (is_all_front) return placed.sides;
         u32 word = corners(t);

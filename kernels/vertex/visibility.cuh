@@ -21,12 +21,13 @@ DEVICE int pyramid_height(const Pipeline& p, int level) { return ((p.height - 1)
 // The farthest depth in a square of 2^level pixels. Level 0 is the keys themselves.
 DEVICE u32 farthest_in(const Pipeline& p, int level, int x, int y) {
     if (level == 0) {
-        u32 farthest = 0;
-        for (int s = 0; s < plane_count(p); s++)
-            farthest = max(farthest, depth_bits_of(p.keys[s * p.plane_size + y * p.pitch + x]));
-        return farthest;
+        const u64* keys = p.keys + y * p.pitch;
+        u64 farthest = keys[x];
+        for (int s = 1; s < plane_count(p); s++)
+            farthest = max(farthest, keys[s * u64(p.plane_size) + x]);
+        return depth_bits_of(farthest);
     }
-    return p.pyramid[p.pyramid_start[level] + y * pyramid_width(p, level) + x];
+    return (p.pyramid + p.pyramid_start[level] + y * pyramid_width(p, level))[x];
 }
 
 // The pixels from (x0, y0) to (x1, y1), both included. A tie is not occluded: the id may win it.

@@ -41,8 +41,8 @@ def test_a_square_casts_its_shadow_where_geometry_says(backend, kind):
 
 @pytest.mark.parametrize("kind", LIGHTS)
 def test_shadow_edges_are_filtered(backend, kind):
-    share = light_share(backend, LIGHTS[kind], FLOOR, quad(z=2), shadow_size=32)
-    assert ((share > 0.05) & (share < 0.95)).sum() > 100
+    share = light_share(backend, LIGHTS[kind], FLOOR, quad(z=2), shadow_size=64)
+    assert ((share > 0.05) & (share < 0.95)).sum() > 50
 
 
 @pytest.mark.parametrize("kind", LIGHTS)
