@@ -11,7 +11,7 @@ from gpupipe.scene.arrays import Array
 
 _HEADER = re.sub(r"//.*", "", read(KERNELS / "common" / "layouts.cuh"))
 _STRUCT = re.compile(r"struct (?:alignas\((\d+)\) )?(\w+) \{(.*?)\};", re.DOTALL)
-_FIELD = re.compile(r"(\w+)(\*?) (\w+)(?:\[(\d+)\])?;")
+_FIELD = re.compile(r"(\w+)(\*?)\s+(\w+)(?:\[(\d+)\])?;")
 
 CONSTANTS = {name: int(value) for name, value in re.findall(r"int (\w+) = (\d+);", _HEADER)}
 

@@ -37,8 +37,7 @@ struct alignas(16) Geometry {
     const u32* corners;       // By slot: three indices into the cluster's vertices.
     const u32* triangle_of_slot;
     const u32* slot_of_triangle;
-    const u32*
-        first_vertices;  // Each cluster's again, close together, since shading needs no more.
+    const u32* first_vertices;  // Each cluster's again: all that shading needs of it.
     const Cluster* clusters;
     const float3* normals;
     const Box* groups;
