@@ -4,12 +4,42 @@ import io
 from functools import cached_property
 from os import PathLike
 from time import perf_counter
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gpupipe.errors import OutputError
 from gpupipe.formats.images import save_image, write_png
+from gpupipe.scene import journal
 from gpupipe.scene.arrays import Array
-from gpupipe.scene.settings import OUTPUTS, Report, Result
+from gpupipe.scene.camera import Camera
+from gpupipe.scene.graph import Scene
+from gpupipe.scene.settings import OUTPUTS, Report, Result, Settings
+
+if TYPE_CHECKING:
+    from gpupipe.explanation import Explanation
+    from gpupipe.retrace import Retrace
+
+
+class Source(NamedTuple):
+    """What a frame was drawn from. Nothing is copied: two counters show any later edit."""
+
+    scene: Scene
+    camera: Camera
+    settings: Settings
+    version: int
+    clock: int
+
+    def check_unedited(self) -> None:
+        """Refuse a scene that is no longer the one in the frame."""
+        scene, edits = self.scene, journal.since(self.clock)[1]
+        parts = {part for node in scene.nodes for part in (node, node.mesh, node.material.shader)}
+        edited = {subject for subject, _ in edits or ()} - {None}
+        if scene.version != self.version or edited & parts:
+            cause = "the scene has been edited since this frame was drawn"
+        elif edits is None:
+            cause = "this frame is too many edits old to tell whether its scene is still the same"
+        else:
+            return
+        raise OutputError(f"{cause}: render it again, and inspect the new frame")
 
 
 class DeviceOutputs:
@@ -33,9 +63,14 @@ class Frame:
     """
 
     def __init__(
-        self, result: Result, backend: str, setup_ms: dict[str, float], wall_ms: float
+        self,
+        result: Result,
+        backend: str,
+        setup_ms: dict[str, float],
+        wall_ms: float,
+        source: Source | None = None,
     ) -> None:
-        self.backend = backend
+        self.backend, self._source = backend, source
         self.device = DeviceOutputs(result.arrays)
         self._result, self._setup_ms, self._wall_ms = result, setup_ms, wall_ms
         self._downloaded: dict[str, Array] = {}
@@ -115,6 +150,17 @@ class Frame:
         """Counts of the work that was done."""
         return self._report.stats
 
+    def explain(self, x: int, y: int) -> "Explanation":
+        """Every fragment that reached the pixel in column x and row y, and what became of it."""
+        return self.retrace().explain(x, y)
+
+    def retrace(self) -> "Retrace":
+        """The means to go over this frame again, step by step. Its scene must be unedited."""
+        if self._source is None:
+            raise OutputError("only the rasterizer's frames can be inspected: use gp.render")
+        self._source.check_unedited()
+        return self._retrace
+
     def save(self, path: str | PathLike[str], output: str = "color") -> None:
         """Write `color` as an image (PNG, JPEG, WebP and so on), or any output as .npy."""
         save_image(self[output], path, is_color=output == "color")
@@ -129,6 +175,13 @@ class Frame:
     def __repr__(self) -> str:
         height, width = next(iter(self._result.arrays.values())).shape[:2]
         return f"Frame({width}x{height}, {', '.join(self.outputs)}, from {self.backend})"
+
+    @cached_property
+    def _retrace(self) -> "Retrace":
+        from gpupipe.retrace import Retrace  # It imports the renderer, and few frames need it.
+
+        assert self._source is not None
+        return Retrace(self._source, self.backend)
 
     @cached_property
     def _report(self) -> Report:

@@ -11,7 +11,8 @@ import numpy as np
 
 from gpupipe import errors
 from gpupipe.errors import ArgumentError, BackendError
-from gpupipe.frame import Frame
+from gpupipe.frame import Frame, Source
+from gpupipe.scene import journal
 from gpupipe.scene.arrays import Size, choice
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.diagnosis import why_empty
@@ -78,6 +79,7 @@ class Renderer:
         """Draw a scene. With no camera, all of it is framed."""
         start, engine = perf_counter(), self._engine
         camera = camera_for(scene, camera, engine.settings.size)
+        source = Source(scene, camera, engine.settings, scene.version, journal.clock)
         with self._lock:
             try:
                 result = engine.render(scene, camera)
@@ -89,7 +91,7 @@ class Renderer:
         if result.is_empty and engine.settings.background.depth is None:
             message = f"nothing shows in this frame: {why_empty(scene, camera, self.size)}"
             warnings.warn(message, errors.Warning, stacklevel=2)
-        return Frame(result, engine.backend, setup_ms, (perf_counter() - start) * 1e3)
+        return Frame(result, engine.backend, setup_ms, (perf_counter() - start) * 1e3, source)
 
     def measure_bandwidth(self) -> float:
         """How many bytes the device's memory reads and writes in a second."""

@@ -22,15 +22,19 @@ def sort_layers(pixel: Array, key: Array, colors: Array) -> list[Array]:
     return np.split(order[np.argsort(rank, kind="stable")], np.cumsum(np.bincount(rank))[:-1])
 
 
+def under(front: Array, back: Array) -> Array:
+    """(N,2,3): what `back` gives and lets through, both dimmed by `front`, plus front's light."""
+    both: Array = back * front[:, 1:]
+    both[:, 0] += front[:, 0]
+    return both
+
+
 def composite(pixels: int, pixel: Array, colors: Array, layers: list[Array]) -> Array:
     """(pixels,2,3): the light that the fragments add up to, and what they all let through."""
     image = np.zeros((pixels, 2, 3), np.float32)
     image[:, 1] = 1
     for layer in layers:
-        front = image[pixel[layer]]
-        added = colors[layer] * front[:, 1:]
-        added[:, 0] += front[:, 0]
-        image[pixel[layer]] = added
+        image[pixel[layer]] = under(image[pixel[layer]], colors[layer])
     return image
 
 

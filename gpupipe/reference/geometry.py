@@ -13,14 +13,16 @@ from gpupipe.scene.normals import vertex_normals
 class Geometry:
     """A triangle's id is its number when all instances' triangles are counted in order."""
 
-    def __init__(self, draws: DrawList) -> None:
+    def __init__(self, draws: DrawList, positions: list[Array] | None = None) -> None:
+        """`positions` stand in for the meshes' own, where vertex shaders have moved those."""
         self.draws = draws
         self.first_id = starts(draws.triangle_counts)
         self.first_vertex = starts([mesh.vertex_count for mesh in draws.meshes])
         self.first_triangle = starts([mesh.triangle_count for mesh in draws.meshes])
+        positions = positions or [mesh.positions for mesh in draws.meshes]
         self._recentred = [
-            (to_host(mesh.positions) - origin).astype(np.float32)
-            for mesh, origin in zip(draws.meshes, draws.origins, strict=True)
+            (to_host(points) - origin).astype(np.float32)
+            for points, origin in zip(positions, draws.origins, strict=True)
         ]
         self._sprites = np.array([mesh.sprite for mesh in draws.meshes])
         self._attributes: dict[str, Array] = {}

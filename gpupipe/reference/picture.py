@@ -32,6 +32,9 @@ class Picture:
         self.draws, self.clock = geometry.draws, Stopwatch()
         self.view = make_view(camera, settings.size, self.draws.box)
         self.placed = vertex.place_instances(self.draws, self.view, settings.is_shadow)
+        self.is_layered = self.draws.per_instance(lambda material: material.is_layered)
+        blocks_light = self.draws.per_instance(lambda material: material.blocks_light)
+        self._is_drawn = blocks_light & ~self.draws.is_sprite | (not settings.is_shadow)
 
     def draw(self) -> tuple[dict[str, Array], int]:
         """The outputs, and how many pixels show something. Each sample is an image of its own."""
@@ -39,7 +42,7 @@ class Picture:
         flat: dict[str, Array] = {}
         sums = np.zeros((settings.size[0] * settings.size[1], 2, 3), np.float32)
         for plane, offset in enumerate(settings.offsets):
-            pixel, key = self._rasterize(offset)
+            pixel, key = self.rasterize(offset)
             with self.clock.time("fragment"):
                 colors = self.shade(pixel, key, offset if settings.supersample else (0, 0))
             with self.clock.time("blend"):
@@ -64,50 +67,50 @@ class Picture:
     def shade(self, pixel: Array, key: Array, offset: tuple[int, int] = (0, 0)) -> Array:
         """(N,2,3): the Fragment stage, one material at a time."""
         colors = np.zeros((len(pixel), 2, 3), np.float32)
-        numbers = self.draws.material_index[self.geometry.locate(raster.ids_of(key))[0]]
+        ids = raster.ids_of(key)
+        numbers = self.draws.material_index[self.geometry.locate(ids)[0]]
         order = np.argsort(numbers, kind="stable")
         for alike in (
             np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1) if len(order) else ()
         ):
             material = self.draws.materials[numbers[alike[0]]]
             if self.settings.needs_color or material.is_layered:
-                for part, surface in self._surfaces(pixel[alike], key[alike], offset):
+                for part, surface in self.surfaces(pixel[alike], ids[alike], offset):
                     shaded = fragment.shade(
                         self.lighting, self.view, self.settings, material, surface
                     )
                     colors[alike[part]] = shaded.transpose(2, 0, 1)
         return colors
 
-    def _rasterize(self, offset: tuple[int, int]) -> tuple[Array, Array]:
+    def rasterize(self, offset: tuple[int, int]) -> tuple[Array, Array]:
         """Vertex and Raster for the samples at this offset. Gives the fragments that may show."""
-        geometry, draws, settings = self.geometry, self.draws, self.settings
-        buffer = raster.VisibilityBuffer(self.view, settings.size, offset)
-        is_layered = draws.per_instance(lambda material: material.is_layered)
-        is_drawn = draws.per_instance(lambda material: material.blocks_light) & ~draws.is_sprite | (
-            not settings.is_shadow
-        )
-        for part in chunks(draws.triangle_count):
-            with self.clock.time("vertex"):
-                ids = np.arange(part.start, part.stop)
-                instance, row = geometry.locate(ids)
-                corners = geometry.positions.take(geometry.vertices(instance, row), axis=1)
-                clip = vertex.to_clip(self.placed, instance, corners)
-                sides = vertex.allowed_sides(self.placed, instance, corners) * is_drawn[instance]
-            with self.clock.time("raster"):
-                is_sprite = draws.is_sprite[instance]
-                buffer.draw(clip, sides * ~is_sprite, ids, is_layered[instance])
-                if len(at := np.flatnonzero(is_sprite & is_drawn[instance])):
-                    snapped, source = sprites.widen(
-                        self.view, clip[..., at], geometry.sprite_of(instance[at])
-                    )
-                    buffer.draw_snapped(
-                        snapped,
-                        sides[at[source]],
-                        ids[at[source]],
-                        is_layered[instance[at[source]]],
-                    )
+        buffer = raster.VisibilityBuffer(self.view, self.settings.size, offset)
+        for part in chunks(self.draws.triangle_count):
+            self.submit(buffer, np.arange(part.start, part.stop))
         with self.clock.time("raster"):
-            return raster.survivors(self.view, *buffer.contents(), settings.background.depth)
+            return raster.survivors(self.view, *buffer.contents(), self.settings.background.depth)
+
+    def transform(self, ids: Array) -> tuple[Array, Array, Array]:
+        """The Vertex stage: each triangle's instance, (3,3,N) clip space, and allowed sides."""
+        geometry = self.geometry
+        instance, row = geometry.locate(ids)
+        corners = geometry.positions.take(geometry.vertices(instance, row), axis=1)
+        clip = vertex.to_clip(self.placed, instance, corners)
+        return instance, clip, vertex.allowed_sides(self.placed, instance, corners)
+
+    def submit(self, buffer: raster.VisibilityBuffer, ids: Array) -> None:
+        """Transform these triangles, points and lines, and draw them into a buffer."""
+        with self.clock.time("vertex"):
+            instance, clip, sides = self.transform(ids)
+        with self.clock.time("raster"):
+            is_sprite, is_layered = self.draws.is_sprite[instance], self.is_layered[instance]
+            sides = sides * self._is_drawn[instance]
+            buffer.draw(clip, sides * ~is_sprite, ids, is_layered)
+            if len(at := np.flatnonzero(is_sprite & (sides != 0))):
+                sprite = self.geometry.sprite_of(instance[at])
+                snapped, source = sprites.widen(self.view, clip[..., at], sprite)
+                at = at[source]
+                buffer.draw_snapped(snapped, sides[at], ids[at], is_layered[at])
 
     def _describe(self, pixel: Array, key: Array) -> dict[str, Array]:
         """The outputs other than colour, from each pixel's nearest fragment."""
@@ -128,7 +131,8 @@ class Picture:
         is_flat = self.draws.per_instance(
             lambda material: getattr(material, "shading", "") == "flat"
         )
-        for part, surface in self._surfaces(pixel, key) if wanted - {"depth"} else ():
+        ids = raster.ids_of(key)
+        for part, surface in self.surfaces(pixel, ids) if wanted - {"depth"} else ():
             found = {
                 "object_id": surface.instance,
                 "triangle_id": surface.row,
@@ -143,15 +147,13 @@ class Picture:
                 flat[name][pixel[part]] = found[name].T
         return flat
 
-    def _surfaces(
-        self, pixel: Array, key: Array, offset: tuple[int, int] = (0, 0)
+    def surfaces(
+        self, pixel: Array, ids: Array, offset: tuple[int, int] = (0, 0)
     ) -> Iterator[tuple[slice, Surface]]:
+        """The points that these fragments show, a chunk at a time."""
         for part in chunks(len(pixel)):
             y, x = np.divmod(pixel[part], self.settings.size[0])
             subpixel = ((np.array([x, y]) + 0.5 + np.c_[list(offset)] / 16) * SUBPIXELS).astype(
                 np.float32
             )
-            yield (
-                part,
-                Surface(self.geometry, self.placed, self.view, subpixel, raster.ids_of(key[part])),
-            )
+            yield part, Surface(self.geometry, self.placed, self.view, subpixel, ids[part])

@@ -52,6 +52,29 @@ def sample_level(texture: Texture, image: Array, u: Array, v: Array) -> Array:
     return mix(upper, lower, y - top)
 
 
+def levels_of(texture: Texture, holds_color: bool) -> list[Array]:
+    """The images that the texture's filter may read, the finest first."""
+    return texture.mipmap(holds_color).levels[: None if texture.is_mipmapped else 1]
+
+
+def plan_lookup(
+    texture: Texture, levels: list[Array], across: Array, down: Array
+) -> tuple[Array, Array, Array]:
+    """The mip level to read, how many taps to take, and the line in UV along which they lie."""
+    size = np.array(levels[0].shape[1::-1], np.float32)[:, None]
+    across, down = turn(texture, across), turn(texture, down)
+    a, b = (clamp(x * x + y * y, 1, 1e12) for x, y in (across * size, down * size))
+    longer = np.maximum(a, b)
+    most = MAX_TAPS if texture.filter == "anisotropic" else 1
+    taps = np.minimum(np.floor(np.sqrt(longer / np.minimum(a, b)) + 0.5), most)
+    # A float's bits, read as an integer, are its log2 to within 0.09, and need no library.
+    level = ((longer / (taps * taps)).view(np.int32) - 0x3F800000).astype(np.float32) * (
+        0.5 / 2**23
+    )
+    line = np.where(taps > 1, np.where(a > b, across, down), 0)
+    return clamp(level, 0, len(levels) - 1), taps, line
+
+
 def sample(
     texture: Texture,
     holds_color: bool,
@@ -64,23 +87,12 @@ def sample(
 
     `texels` shifts the place by that many texels.
     """
-    levels = texture.mipmap(holds_color).levels[: None if texture.is_mipmapped else 1]
+    levels = levels_of(texture, holds_color)
     size = np.array(levels[0].shape[1::-1], np.float32)[:, None]
-    # plan_lookup
     center = (
         turn(texture, uv) + texture.transform[:, 2:] + np.array(texels, np.float32)[:, None] / size
     )
-    across, down = turn(texture, across), turn(texture, down)
-    a, b = (clamp(x * x + y * y, 1, 1e12) for x, y in (across * size, down * size))
-    longer = np.maximum(a, b)
-    most = MAX_TAPS if texture.filter == "anisotropic" else 1
-    taps = np.minimum(np.floor(np.sqrt(longer / np.minimum(a, b)) + 0.5), most)
-    # A float's bits, read as an integer, are its log2 to within 0.09, and need no library.
-    level = ((longer / (taps * taps)).view(np.int32) - 0x3F800000).astype(np.float32) * (
-        0.5 / 2**23
-    )
-    level = clamp(level, 0, len(levels) - 1)
-    line = np.where(taps > 1, np.where(a > b, across, down), 0)
+    level, taps, line = plan_lookup(texture, levels, across, down)
 
     total = np.zeros((4, len(level)), np.float32)
     for tap in range(int(taps.max(initial=1))):
