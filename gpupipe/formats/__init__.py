@@ -75,13 +75,11 @@ def load(
 
 
 def from_trimesh(geometry: Any, *, up: str = "y") -> Scene:
-    """A scene with the meshes, placements and base colours of a trimesh `Trimesh` or `Scene`."""
+    """What `Scene.from_trimesh` does."""
     from gpupipe.formats.via_trimesh import convert
 
     scene, parent = _upright_scene(up)
-    if left_out := convert(geometry, parent):
-        message = f"left out, as gpupipe cannot draw them: {', '.join(left_out)}"
-        warnings.warn(message, Warning, stacklevel=2)
+    convert(geometry, parent)
     return scene
 
 

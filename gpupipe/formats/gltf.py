@@ -1,32 +1,26 @@
-"""glTF 2.0 and GLB: the default scene's tree of nodes, with its meshes and lights."""
+"""glTF 2.0 and GLB: the default scene's tree of nodes, with all that hangs from them."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from gpupipe.formats.gltf_accessors import DRACO
+from gpupipe.formats.gltf_animation import read_clips, read_skin, weighted_nodes
 from gpupipe.formats.gltf_document import Document, Entry
 from gpupipe.formats.gltf_materials import Materials
-from gpupipe.formats.gltf_meshes import read_primitive
-from gpupipe.formats.gltf_pose import (
-    instance_transforms,
-    joint_matrices,
-    local_transform,
-    morph_weights,
-)
+from gpupipe.formats.gltf_meshes import is_skinned, read_primitive
+from gpupipe.formats.gltf_pose import instance_transforms, local_transform, morph_weights
+from gpupipe.formats.gltf_staging import LIGHTS, read_camera, read_light
 from gpupipe.formats.source import Parent, Source
-from gpupipe.scene.arrays import Array
-from gpupipe.scene.graph import Node
-from gpupipe.scene.lights import DirectionalLight, Light, PointLight
+from gpupipe.scene.graph import Node, Scene
 from gpupipe.scene.materials import Material
 from gpupipe.scene.mesh import Mesh
 
 MAX_DEPTH = 4096
 _NODE_SIZE = 1024  # About the bytes that a scene's node takes.
-_LIGHTS = "KHR_lights_punctual"
 _SUPPORTED = (
     DRACO,
-    _LIGHTS,
+    LIGHTS,
     "EXT_mesh_gpu_instancing",
     "EXT_texture_webp",
     "KHR_materials_emissive_strength",
@@ -48,19 +42,19 @@ def read(source: Source, parent: Parent) -> None:
     top = Document(source).top
     _check_support(top)
     roots = _roots(top)
-    builder = _Builder(top, parent, roots)
+    builder = _Builder(top, parent)
     if "scene" in top:
         roots = top.link("scene", "scenes").links("nodes", "nodes")
     elif scenes := top.children("scenes"):
         roots = scenes[0].links("nodes", "nodes")
-    placed: dict[str, Parent] = {"": parent}
-    for node, above in _walk(roots):
-        placed[node.place] = builder.add(node, placed[above])
-        source.report((len(placed) - 1) / len(top.items("nodes")))
+    for count, (node, above) in enumerate(_walk(roots), 1):
+        builder.add(node, above)
+        source.report(count / len(top.items("nodes")))
     if "nodes" not in top:  # A library of meshes, with no scene: show them as they are.
         for mesh in top.children("meshes"):
             for content, material in builder.primitives(mesh, mesh):
                 parent.add(content, material, name=mesh.name)
+    builder.finish(parent if isinstance(parent, Scene) else parent.scene)
 
 
 def _check_support(top: Entry) -> None:
@@ -105,64 +99,82 @@ def _walk(roots: list[Entry]) -> Iterator[tuple[Entry, str]]:
 class _Builder:
     """Turns nodes into the scene's. Nodes that show the same mesh in the same pose share it."""
 
-    def __init__(self, top: Entry, origin: Parent, roots: list[Entry]) -> None:
+    def __init__(self, top: Entry, origin: Parent) -> None:
         self._top, self._origin = top, origin
         self._materials = Materials()
-        self._meshes: dict[object, list[tuple[Mesh, Material | None]]] = {}
-        self._worlds: dict[str, Array] = {"": np.eye(4)}
-        for node, above in _walk(roots) if "skins" in top else ():
-            local, world = local_transform(node), self._worlds[above]
-            self._worlds[node.place] = world if local is None else world @ local
+        self._meshes: dict[object, list[tuple[Mesh, Material]]] = {}
+        self._weighted = weighted_nodes(top)
+        # These two go by a node's place in the file.
+        self._placed: dict[str, Node] = {}
+        self._shown: dict[str, list[Mesh]] = {}
+        self._skinned: dict[Mesh, tuple[Node, Entry]] = {}
+        self._parents = {
+            child.place: node
+            for node in top.children("nodes")
+            for child in node.links("children", "nodes")
+        }
 
-    def add(self, node: Entry, parent: Parent) -> Node:
+    def add(self, node: Entry, above: str) -> None:
+        parent = self._placed.get(above, self._origin)
         transform, instances = local_transform(node), instance_transforms(node)
         mesh = node.link("mesh", "meshes") if "mesh" in node else node.child("mesh")
-        primitives, is_skinned = self.primitives(node, mesh), _is_skinned(node, mesh)
+        primitives, skin = self.primitives(node, mesh), _skin(node, mesh)
         node.document.spend(_NODE_SIZE * len(primitives), node)
-        if len(primitives) == 1 and instances is None and not is_skinned:
+        if len(primitives) == 1 and instances is None and skin is None:
             added = parent.add(*primitives[0], transform, node.name or mesh.name)
         else:
             added = parent.add(transform=transform, name=node.name)
-            # Joints alone place a skinned mesh: its own node's transform does not count.
-            holder = self._origin if is_skinned else added
             for content, material in primitives:
                 if instances is not None:
                     node.document.spend(instances.nbytes, node)
-                holder.add(content, material, instances, mesh.name or node.name)
-        if node.document.source.wants_lights and (link := node.extension(_LIGHTS)):
-            light = link.link("light", "lights", self._top.extension(_LIGHTS))
-            added.add(_light(light), name=light.name)
-        return added
+                name = mesh.name or node.name
+                if skin is None or not np.size(getattr(content, "joints", ())):
+                    added.add(content, material, instances, name)
+                else:  # Joints alone place a skinned mesh: its node's transform does not count.
+                    self._skinned[content] = self._origin.add(content, material, name=name), skin
+        self._placed[node.place] = added
+        self._shown[node.place] = [content for content, _ in primitives]
+        if node.document.source.wants_lights and (link := node.extension(LIGHTS)):
+            light = link.link("light", "lights", self._top.extension(LIGHTS))
+            added.add(read_light(light), name=light.name)
+        if "camera" in node and (camera := read_camera(lens := node.link("camera", "cameras"))):
+            added.add(camera, name=node.name or lens.name)
 
-    def primitives(self, node: Entry, mesh: Entry) -> list[tuple[Mesh, Material | None]]:
-        if not mesh:
-            return []
-        weights = morph_weights(node, mesh)
-        skin = node.link("skin", "skins") if _is_skinned(node, mesh) else None
-        key = (mesh.place, weights, None if skin is None else skin.place)
+    def primitives(self, node: Entry, mesh: Entry) -> list[tuple[Mesh, Material]]:
+        weights, skin = morph_weights(node, mesh), _skin(node, mesh)
+        pose = node.place if node.place in self._weighted else weights
+        key = (mesh.place, pose, None if skin is None else skin.place)
         if key not in self._meshes:
-            joints = None if skin is None else joint_matrices(skin, self._worlds)
             self._meshes[key] = [
                 drawn
                 for primitive in mesh.children("primitives")
-                if (drawn := read_primitive(primitive, self._materials, weights, joints))
+                if (drawn := read_primitive(primitive, self._materials, weights, skin))
             ]
         return self._meshes[key]
 
+    def finish(self, scene: Scene) -> None:
+        """Add what refers to other nodes, now that all are there."""
+        for node, skin in self._skinned.values():
+            joints = [self._joint(joint) for joint in skin.links("joints", "nodes")]
+            scene.skins.append(read_skin(skin, node, joints))
+        scene.animations += read_clips(self._top, self._placed, self._shown)
 
-def _is_skinned(node: Entry, mesh: Entry) -> bool:
-    return "skin" in node and any(
-        "JOINTS_0" in primitive.child("attributes") for primitive in mesh.children("primitives")
-    )
+    def _joint(self, joint: Entry) -> Node:
+        """Some exporters leave the skeleton out of the scene. It then comes in as empty nodes."""
+        missing, node = [], joint
+        while node.place not in self._placed:
+            missing.append(node)
+            if node.place not in self._parents:
+                break
+            node = self._parents[node.place]
+        parent = self._placed.get(node.place, self._origin)
+        for node in reversed(missing):
+            parent = parent.add(transform=local_transform(node), name=node.name)
+            self._placed[node.place] = parent
+        return self._placed[joint.place]
 
 
-def _light(entry: Entry) -> Light:
-    kind, color = entry.text("type"), entry.numbers("color", (1, 1, 1)).clip(0, 1)
-    intensity = min(max(entry.number("intensity", 1), 0), 1e30)
-    if kind == "directional":
-        return DirectionalLight(color=color, intensity=intensity)
-    if kind == "spot":
-        entry.document.source.leave_out("the cones of spot lights, which shine all around instead")
-    elif kind != "point":
-        raise entry.error(f"unknown type of light {kind!r:.40}")
-    return PointLight(color=color, intensity=intensity)
+def _skin(node: Entry, mesh: Entry) -> Entry | None:
+    if "skin" in node and any(map(is_skinned, mesh.children("primitives"))):
+        return node.link("skin", "skins")
+    return None

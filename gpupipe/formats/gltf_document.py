@@ -70,6 +70,10 @@ class Entry:
             raise self.error(f"{key} must be finite")
         return float(value)
 
+    def clamped(self, key: str, default: float, low: float = 0, high: float = 1) -> float:
+        """A number, brought into its range. Exporters often overshoot a little."""
+        return min(max(self.number(key, default), low), high)
+
     def numbers(self, key: str, default: Any) -> Array:
         """As many finite numbers as `default` has."""
         values = self._get(key, list(default), (list,), "a list")
@@ -107,7 +111,7 @@ class Entry:
         items = owner.items(table)
         if type(index) is not int or not 0 <= index < len(items):
             raise self.error(f"{key} is {index!r:.40}, but the file has {len(items)} {table}")
-        return Entry(self.document, items[index], f"{table}[{index}]")
+        return Entry(self.document, items[index], owner._below(f"{table}[{index}]"))
 
     def _get(self, key: str, default: Any, kinds: tuple[type, ...], wanted: str) -> Any:
         value = self.values.get(key)

@@ -1,24 +1,19 @@
-"""glTF's physically based materials, as the nearest Blinn-Phong or unlit ones."""
+"""glTF's materials, as `PBR` or `Unlit` ones."""
 
+import dataclasses
 from typing import Any
 
-import numpy as np
-
-from gpupipe.formats.gltf_accessors import Attributes
 from gpupipe.formats.gltf_document import Entry
-from gpupipe.formats.gltf_textures import Textures, texture_uvs
+from gpupipe.formats.gltf_glossy import GLOSSY, GLOSSY_SLOTS, convert_glossy
+from gpupipe.formats.gltf_staging import LIGHTS
+from gpupipe.formats.gltf_textures import Textures, uv_name
 from gpupipe.scene.arrays import Array
 from gpupipe.scene.color import srgb_to_linear
-from gpupipe.scene.materials import ALPHA_MODES, BlinnPhong, Material, Unlit
+from gpupipe.scene.materials import PBR, Material, Unlit
 
-_SPECULAR_GLOSSINESS = "KHR_materials_pbrSpecularGlossiness"
-_PLASTIC = 0.04  # The share of light that glTF's non-metals reflect.
-# A true metal shows only its surroundings, and there are none here. So it keeps its base colour
-# as paint, with a stronger highlight of that colour.
-_METAL = 0.3
-_SHARPEST = 400  # A narrower highlight of a point of light would slip between the pixels.
-_GLASS_ALPHA = 0.3
+_UNLIT = "KHR_materials_unlit"
 _SHEEN = 0.1  # About the share of its colour that cloth's fuzz returns, over all angles.
+_MATT = 0.5  # From this roughness up, a face looks much the same from every side.
 
 
 class Materials:
@@ -26,97 +21,103 @@ class Materials:
 
     def __init__(self) -> None:
         self._textures = Textures()
-        self._converted: dict[tuple[str, bool], Material] = {}
+        self._converted: dict[object, Material] = {}
 
-    def dress(self, attributes: Attributes) -> tuple[Material | None, Array | None]:
-        """A primitive's material, or None for the default, and the uvs that go with it."""
-        primitive = attributes.primitive
-        if "material" not in primitive:
-            return None, texture_uvs(primitive.child("material"), attributes)
-        entry = primitive.link("material", "materials")
-        color, info, is_lit = _main_color(entry)
-        uvs = texture_uvs(info, attributes)
-        key = (entry.place, uvs is not None)
+    def dress(self, primitive: Entry, uv_sets: tuple[str, ...]) -> tuple[Material, dict[str, str]]:
+        """A primitive's material, and the attribute that fills each of the mesh's `uv_sets`."""
+        has_own = "material" in primitive
+        entry = primitive.link("material", "materials") if has_own else primitive.child("material")
+        links, attributes = _texture_links(entry), primitive.child("attributes")
+        # A file may number its sets as it likes. Those in use are packed into the mesh's.
+        wanted = {uv_name(info) for info in links.values()} or {"TEXCOORD_0"}
+        if len(wanted) < len(uv_sets):
+            wanted.add("TEXCOORD_0")
+        names = tuple(sorted(name for name in wanted if name in attributes))[: len(uv_sets)]
+        key = (entry.place, names) if has_own else None
         if key not in self._converted:
-            if info and uvs is None:
-                entry.document.source.warn(f"{info.place} is left out of a mesh that has no uvs")
-            texture = None if uvs is None else self._textures.texture(info)
-            if is_lit:
-                color[:3] += self._sheen(entry, info)
-            options = {"texture": texture, **_coverage(entry, color)}
-            self._converted[key] = (
-                BlinnPhong(**options, **self._highlight(entry, color, info))
-                if is_lit
-                else Unlit(**options)
-            )
-        return self._converted[key], uvs
+            maps = {}
+            for slot, info in links.items():
+                if (name := uv_name(info)) in names:
+                    maps[slot] = info, names.index(name)
+                else:
+                    why = "has too many sets of uvs" if name in attributes else "has no uvs for it"
+                    entry.document.source.warn(f"{info.place} is left out of a mesh that {why}")
+            # With no material, the file has not asked for back faces to vanish.
+            sides = entry.flag("doubleSided") or not has_own
+            self._converted[key] = self._convert(entry, maps, sides)
+        return self._converted[key], dict(zip(uv_sets, names, strict=False))
 
-    def _sheen(self, entry: Entry, info: Entry) -> Array:
+    def faceted(self, material: Material, primitive: Entry) -> Material | None:
+        """The material lit once per triangle, or None where that could look different."""
+        if not isinstance(material, PBR):
+            return material
+        has_lamps = bool(primitive.document.top.extension(LIGHTS))
+        if has_lamps or material.roughness < _MATT or material.textures.keys() - {"texture"}:
+            return None
+        if material not in self._converted:
+            self._converted[material] = dataclasses.replace(material, shading="flat")
+        return self._converted[material]
+
+    def _convert(self, entry: Entry, maps: dict[str, tuple[Entry, int]], sides: bool) -> Material:
+        if (alpha_mode := entry.text("alphaMode", "OPAQUE")) not in ("OPAQUE", "MASK", "BLEND"):
+            raise entry.error(f"unknown alphaMode {alpha_mode!r:.40}")
+        pbr = entry.child("pbrMetallicRoughness")
+        options: dict[str, Any] = {
+            "color": pbr.numbers("baseColorFactor", (1, 1, 1, 1)).clip(0, 1),
+            "alpha_mode": alpha_mode.lower(),
+            "alpha_cutoff": entry.clamped("alphaCutoff", 0.5, 0, 2),
+            "double_sided": sides,
+        }
+        if _model(entry) == GLOSSY:
+            own = {s: maps.pop(s) for s in GLOSSY_SLOTS if s in maps}
+            options |= convert_glossy(entry.extension(GLOSSY), self._textures, own)
+        options |= {slot: self._textures.texture(*link) for slot, link in maps.items()}
+        if _model(entry) == _UNLIT:
+            return Unlit(**options)
+        if _model(entry) != GLOSSY:
+            options["metallic"] = pbr.clamped("metallicFactor", 1)
+            options["roughness"] = pbr.clamped("roughnessFactor", 1)
+            options["color"][:3] += self._sheen(entry, pbr.child("baseColorTexture"))
+        # A glow texture is mostly dark. Without it, the whole surface would shine.
+        if "emissiveTexture" not in entry or options.get("emissive_texture"):
+            options["emissive"] = entry.numbers("emissiveFactor", (0, 0, 0)).clip(0, 1e6)
+        brighter = entry.extension("KHR_materials_emissive_strength")
+        glass = entry.extension("KHR_materials_transmission")
+        clear_share = self._textures.mean(glass.child("transmissionTexture"))[0]
+        return PBR(
+            **options,
+            emissive_strength=brighter.clamped("emissiveStrength", 1, 0, 1e20),
+            normal_scale=entry.child("normalTexture").clamped("scale", 1, -1e6, 1e6),
+            occlusion_strength=entry.child("occlusionTexture").clamped("strength", 1),
+            transmission=glass.clamped("transmissionFactor", 0) * clear_share,
+        )
+
+    def _sheen(self, entry: Entry, base: Entry) -> Array:
         """What to add to the base colour. Velvet is often black but for its sheen."""
         sheen, mean = entry.extension("KHR_materials_sheen"), self._textures.mean
         color = sheen.numbers("sheenColorFactor", (0, 0, 0)).clip(0, 1)
-        color *= srgb_to_linear(mean(sheen.child("sheenColorTexture"))[:3])
-        # The base texture will multiply this, though it should not: make up for that.
-        color *= _SHEEN / max(srgb_to_linear(mean(info)[:3]).max(), _SHEEN)
+        if color.any():
+            color *= srgb_to_linear(mean(sheen.child("sheenColorTexture"))[:3])
+            # The base texture will multiply this, though it should not: make up for that.
+            color *= _SHEEN / max(srgb_to_linear(mean(base)[:3]).max(), _SHEEN)
         return color
 
-    def _highlight(self, entry: Entry, color: Array, info: Entry) -> dict[str, Any]:
-        """One highlight for the whole surface, from the means of its textures."""
-        mean = self._textures.mean
-        if _SPECULAR_GLOSSINESS in entry.child("extensions"):
-            glossy = entry.extension(_SPECULAR_GLOSSINESS)
-            texel = mean(glossy.child("specularGlossinessTexture"))
-            specular = glossy.numbers("specularFactor", (1, 1, 1)) * srgb_to_linear(texel[:3])
-            specular *= _METAL / max(specular.max(), _METAL)
-            roughness = 1 - glossy.number("glossinessFactor", 1) * texel[3]
-        else:
-            pbr = entry.child("pbrMetallicRoughness")
-            texel = mean(pbr.child("metallicRoughnessTexture"))
-            roughness = pbr.number("roughnessFactor", 1) * texel[1]
-            metallic = np.clip(pbr.number("metallicFactor", 1) * texel[2], 0, 1)
-            tint = color[:3] * srgb_to_linear(mean(info)[:3])
-            # The roughest metals get no more than plastic: so wide a highlight would only bleach.
-            specular = _PLASTIC + metallic * _METAL * tint * np.clip(1 - roughness, 0, 1)
-        # Walter et al. (2007) match the exponent to a microfacet width α = roughness².
-        shininess = np.clip(2 / np.clip(roughness, 0.01, 1) ** 4 - 2, 2, _SHARPEST)
-        return {"specular": specular.clip(0, 1), "shininess": shininess}
+
+def _model(entry: Entry) -> str | None:
+    """The extension that replaces metalness and roughness, if any. Even an empty one counts."""
+    return next((name for name in (_UNLIT, GLOSSY) if name in entry.child("extensions")), None)
 
 
-def _main_color(entry: Entry) -> tuple[Array, Entry, bool]:
-    """The linear RGBA factor and the texture that show most, and whether lights affect them."""
-    if _SPECULAR_GLOSSINESS in entry.child("extensions"):  # Even empty, it beats the fallback.
-        glossy = entry.extension(_SPECULAR_GLOSSINESS)
-        color, info = glossy.numbers("diffuseFactor", (1, 1, 1, 1)), glossy.child("diffuseTexture")
-        if "specularGlossinessTexture" not in glossy and not color[:3].any():  # A metal.
-            color[:3] = glossy.numbers("specularFactor", (1, 1, 1))
-    else:
-        pbr = entry.child("pbrMetallicRoughness")
-        color, info = pbr.numbers("baseColorFactor", (1, 1, 1, 1)), pbr.child("baseColorTexture")
-    color = color.clip(0, 1)
-    if "KHR_materials_unlit" in entry.child("extensions"):
-        return color, info, False
-    strength = entry.extension("KHR_materials_emissive_strength").number("emissiveStrength", 1)
-    glow = (entry.numbers("emissiveFactor", (0, 0, 0)) * strength).clip(0, 1)
-    glow_info = entry.child("emissiveTexture")
-    # A glow texture is mostly dark, with a few lamps, so it takes over only from a black surface.
-    if glow.any() and glow.max() >= color[:3].max() * (20 if glow_info else 1):
-        return np.append(glow, color[3]), glow_info or info, False
-    return color, info, True
-
-
-def _coverage(entry: Entry, color: Array) -> dict[str, Any]:
-    """The colour with its alpha, and the options that say where the surface shows."""
-    alpha_mode = entry.text("alphaMode", "OPAQUE").lower()
-    if alpha_mode not in ALPHA_MODES:
-        raise entry.error(f"unknown alphaMode {entry.text('alphaMode')!r:.40}")
-    transmission = entry.extension("KHR_materials_transmission").number("transmissionFactor", 0)
-    if transmission > 0:
-        alpha = 1 if alpha_mode == "opaque" else color[3]
-        color = np.append(color[:3], alpha * (1 - min(transmission, 1) * (1 - _GLASS_ALPHA)))
-        alpha_mode = "blend"
-    return {
-        "color": color,
-        "alpha_mode": alpha_mode,
-        "alpha_cutoff": max(entry.number("alphaCutoff", 0.5), 0),
-        "double_sided": entry.flag("doubleSided"),
-    }
+def _texture_links(entry: Entry) -> dict[str, Entry]:
+    """The material's links to textures, by the slot that each fills."""
+    owner, color, surface = (
+        (entry.extension(GLOSSY), "diffuseTexture", "specularGlossinessTexture")
+        if _model(entry) == GLOSSY
+        else (entry.child("pbrMetallicRoughness"), "baseColorTexture", "metallicRoughnessTexture")
+    )
+    links = {"texture": owner.child(color)}
+    if _model(entry) != _UNLIT:
+        links["metallic_roughness_texture"] = owner.child(surface)
+        for kind in ("normal", "occlusion", "emissive"):
+            links[f"{kind}_texture"] = entry.child(f"{kind}Texture")
+    return {slot: info for slot, info in links.items() if info}

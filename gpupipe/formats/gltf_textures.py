@@ -1,15 +1,15 @@
-"""glTF images, samplers and texture coordinates."""
+"""glTF images, samplers and texture transforms."""
 
 import io
 from urllib.parse import unquote
 
 import numpy as np
 
-from gpupipe.formats.gltf_accessors import Attributes
 from gpupipe.formats.gltf_document import Entry, embedded_bytes
 from gpupipe.scene.arrays import Array
 from gpupipe.scene.texture import Texture
 
+_TRANSFORM = "KHR_texture_transform"
 _REPEAT, _NEAREST, _LINEAR = 10497, 9728, 9729
 _WRAPS = {_REPEAT: "repeat", 33071: "clamp", 33648: "mirror"}
 
@@ -19,37 +19,26 @@ class Textures:
 
     def __init__(self) -> None:
         self._images: dict[str, Array | None] = {}
-        self._textures: dict[object, Texture] = {}
+        self._shared: dict[int, Texture] = {}
 
-    def texture(self, info: Entry) -> Texture | None:
-        """The texture with its sampler, or None if there is none to be had."""
-        if (pixels := self._pixels(info)) is None:
+    def texture(self, info: Entry, uv_set: int) -> Texture | None:
+        """The texture with its sampler and transform, or None if there is none to be had."""
+        if (pixels := self.pixels(info)) is None:
             return None
-        entry = info.link("index", "textures")
-        sampler = (
-            entry.link("sampler", "samplers") if "sampler" in entry else entry.child("sampler")
-        )
-        u, v = (_WRAPS.get(sampler.integer(key, _REPEAT), "repeat") for key in ("wrapS", "wrapT"))
-        # A texture has one filter. Blocky texels up close are the choice that shows most.
-        if sampler.integer("magFilter", _LINEAR) == _NEAREST:
-            mixing = "nearest"
-        else:
-            has_mipmaps = sampler.integer("minFilter", 0) not in (_NEAREST, _LINEAR)
-            mixing = "trilinear" if has_mipmaps else "bilinear"
-        key = (id(pixels), u, v, mixing)
-        if key not in self._textures:
-            self._textures[key] = Texture(pixels, (u, v), mixing)
-        return self._textures[key]
+        if id(pixels) not in self._shared:
+            self._shared[id(pixels)] = Texture(pixels)
+        return sampled_like(info, self._shared[id(pixels)], uv_set)
 
     def mean(self, info: Entry) -> Array:
         """The mean of each of the four channels as stored, from 0 to 1. Ones with no texture."""
-        pixels = self._pixels(info)
+        pixels = self.pixels(info)
         if pixels is None:
             return np.ones(4)
         step = 1 + min(pixels.shape[:2]) // 64
         return np.asarray(pixels[::step, ::step].mean(axis=(0, 1)) / 255)
 
-    def _pixels(self, info: Entry) -> Array | None:
+    def pixels(self, info: Entry) -> Array | None:
+        """(H,W,4) uint8, or None if there is no image."""
         if not info:
             return None
         texture = info.link("index", "textures")
@@ -63,21 +52,29 @@ class Textures:
         return self._images[image.place]
 
 
-def texture_uvs(info: Entry, attributes: Attributes) -> Array | None:
-    """The uvs by which a texture is placed, with its KHR_texture_transform applied."""
-    transform = info.extension("KHR_texture_transform")
-    name = f"TEXCOORD_{transform.integer('texCoord', info.integer('texCoord', 0))}"
-    if name not in attributes:
-        return None
-    uvs = attributes.floats(name, "VEC2")
-    if not transform:
-        return uvs
+def uv_name(info: Entry) -> str:
+    """The attribute by which a texture is placed."""
+    return f"TEXCOORD_{info.extension(_TRANSFORM).integer('texCoord', info.integer('texCoord', 0))}"
+
+
+def sampled_like(info: Entry, image: Array | Texture, uv_set: int) -> Texture:
+    """An image under the sampler and the transform that `info` has."""
+    entry = info.link("index", "textures")
+    sampler = entry.link("sampler", "samplers") if "sampler" in entry else entry.child("sampler")
+    wrap = [_WRAPS.get(sampler.integer(key, _REPEAT), "repeat") for key in ("wrapS", "wrapT")]
+    # A texture has one filter. Blocky texels up close are the choice that shows most.
+    if sampler.integer("magFilter", _LINEAR) == _NEAREST:
+        mixing = "nearest"
+    else:
+        has_mipmaps = sampler.integer("minFilter", 0) not in (_NEAREST, _LINEAR)
+        mixing = "trilinear" if has_mipmaps else "bilinear"
+    transform = info.extension(_TRANSFORM)
     angle = transform.number("rotation", 0)
-    u, v = (uvs * transform.numbers("scale", (1, 1))).T
     # Anticlockwise with v downward, as Khronos's TextureTransformTest demands.
-    cos, sin = np.cos(angle), np.sin(angle)
-    turned = np.stack([cos * u + sin * v, cos * v - sin * u], axis=1)
-    return np.asarray(turned + transform.numbers("offset", (0, 0)), np.float32)
+    turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
+    scale, offset = transform.numbers("scale", (1, 1)), transform.numbers("offset", (0, 0))
+    matrix = np.column_stack([turn * scale, offset])
+    return Texture(image, wrap, mixing, transform=matrix, uv_set=uv_set)
 
 
 def _decode(image: Entry) -> Array | None:

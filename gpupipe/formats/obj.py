@@ -1,42 +1,86 @@
 """Wavefront OBJ: one mesh for each object and material."""
 
+import dataclasses
+
 import numpy as np
 
+from gpupipe.formats.creases import split_creases
 from gpupipe.formats.mtl import Library
 from gpupipe.formats.obj_statements import ABSENT, FLAT, Statements, read_statements
 from gpupipe.formats.polygons import triangle_counts, triangulate
 from gpupipe.formats.source import Parent, Source
-from gpupipe.formats.vertices import parts, rows, split_vertices, usable_normals, vertex_colors
+from gpupipe.formats.vertices import (
+    parts,
+    point_normals,
+    rows,
+    split_vertices,
+    usable_normals,
+    vertex_colors,
+)
 from gpupipe.scene.arrays import Array
+from gpupipe.scene.materials import Lit
 from gpupipe.scene.mesh import Mesh
-from gpupipe.scene.normals import vertex_normals
+from gpupipe.scene.normals import area_normals, vertex_normals
+from gpupipe.scene.sprites import Lines, Points
 
 
 def read(source: Source, parent: Parent) -> None:
     """Add the file's meshes to `parent`."""
     file = read_statements(source)
-    counts = triangle_counts(file.sizes)
-    if not counts.any():
-        return
+    colors = None if file.colors is None else vertex_colors(file.colors)
+    library = Library(source, file.libraries)
+    if (counts := triangle_counts(file.sizes)).any():
+        _add_surfaces(parent, file, counts, colors, library)
+    elif not file.sprites:  # Vertices alone are a scanner's cloud.
+        normals = point_normals(file.normals if len(file.normals) == len(file.positions) else None)
+        parent.add(Points(file.positions, colors=colors, normals=normals))
+    for corners, owners in file.sprites:
+        for part, own, own_corners in parts(corners, owners):
+            name, material_name = file.parts[part]
+            positions, own_colors = rows(file.positions, own), rows(colors, own)
+            if corners.shape[1] == 2:
+                sprites: Mesh = Lines(positions, own_corners, colors=own_colors)
+            else:
+                chosen = own_corners[:, 0]
+                sprites = Points(positions[chosen], colors=rows(own_colors, chosen))
+            material = library.material(material_name, has_uvs=False)
+            parent.add(sprites, material, name=name or material_name)
+
+
+def _add_surfaces(
+    parent: Parent, file: Statements, counts: Array, colors: Array | None, library: Library
+) -> None:
     _cut_into_triangles(file)
     owners = np.repeat(file.face_parts, counts)
     _complete_normals(file, counts, is_one_part=owners.min() == owners.max())
     triangles, position_of, uv_of, normal_of = _shared_vertices(file)
-    colors = None if file.colors is None else vertex_colors(file.colors)
-    library = Library(source, file.libraries)
     for part, vertices, own_triangles in parts(triangles, owners):
         name, material_name = file.parts[part]
         own, uvs, normals = vertices if position_of is None else position_of[vertices], None, None
         if uv_of is not None and uv_of[vertices].max() != ABSENT:
-            uvs = library.place_uvs(material_name, file.uvs.take(uv_of[vertices], axis=0))
+            uvs = file.uvs.take(uv_of[vertices], axis=0)
+            uvs[:, 1] = 1 - uvs[:, 1]  # OBJ's v runs upward.
         if normal_of is not None:
             normals = file.normals.take(normal_of[vertices], axis=0)
         material = library.material(material_name, has_uvs=uvs is not None)
         # Scanners write the same colours both ways. Multiplying them would darken the model.
         is_textured = material is not None and material.texture is not None
         own_colors = None if is_textured else rows(colors, own)
-        mesh = Mesh(rows(file.positions, own), own_triangles, normals, uvs, own_colors)
+        mesh = Mesh(rows(file.positions, own), own_triangles, normals, uvs, own_colors, _adopt=True)
+        if isinstance(material, Lit) and material.bump_texture:
+            height = material.bump_height * _units_per_uv(mesh)
+            material = dataclasses.replace(material, bump_height=height)
         parent.add(mesh, material, name=name or material_name)
+
+
+def _units_per_uv(mesh: Mesh) -> float:
+    """About how long a side of its texture is on the mesh."""
+    some = mesh.triangles[:: 1 + mesh.triangle_count // 1024]
+    areas = [
+        np.linalg.norm(area_normals(*points.transpose(1, 2, 0)), axis=0).sum()
+        for points in (mesh.positions[some], np.pad(mesh.uvs[some], ((0, 0), (0, 0), (0, 1))))
+    ]
+    return float(np.nan_to_num(np.sqrt(areas[0] / areas[1]), posinf=0))
 
 
 def _cut_into_triangles(file: Statements) -> None:
@@ -56,14 +100,16 @@ def _complete_normals(file: Statements, counts: Array, is_one_part: bool) -> Non
         given = np.append(usable_normals(file.normals), False)[file.corner_normals]
         if given.all():
             return
-    elif is_one_part and file.corner_uvs is None and file.face_groups is None:
-        return  # Nothing tears it: the mesh derives the same normals, and follows later edits.
     corners, positions = file.corners, file.positions
     if file.face_groups is not None:
         alone = -1 - np.arange(len(counts), dtype=np.int32)  # A flat face is a group of its own.
         groups = np.where(file.face_groups == FLAT, alone, file.face_groups)
         corners, originals, _ = split_vertices(corners, groups.repeat(3 * counts), len(positions))
         positions = positions.take(originals, axis=0)
+    elif creased := split_creases(positions, corners.reshape(-1, 3)):
+        corners, positions = creased[0].ravel(), positions.take(creased[1], axis=0)
+    elif is_one_part and file.corner_uvs is None and file.corner_normals is None:
+        return  # Nothing tears it: the mesh derives the same normals, and follows later edits.
     derived = vertex_normals(positions, corners.reshape(-1, 3))
     if file.corner_normals is None:
         file.normals, file.corner_normals = derived, corners

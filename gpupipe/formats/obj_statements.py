@@ -14,7 +14,8 @@ FLAT = 0  # The smoothing group of `s off`.
 
 _INDEXED = ("v", "vt", "vn")  # What the three numbers of a corner refer to.
 _SETTINGS = {keyword(word): word for word in ("o", "g", "s", "usemtl", "mtllib")}
-_NOT_DRAWN = {"p": "points", "l": "lines", "curv": "curves", "surf": "free-form surfaces"}
+_ELEMENTS = ("f", "l", "p")  # Faces, paths of lines, and points.
+_NOT_DRAWN = {"curv": "curves", "surf": "free-form surfaces"}
 
 
 @dataclass
@@ -31,6 +32,7 @@ class Statements:
     corners: Array  # Per corner: which position,
     corner_uvs: Array | None  # which uv,
     corner_normals: Array | None  # and which normal.
+    sprites: list[tuple[Array, Array]]  # Segments (S,2) and points (P,1), with their `parts`.
     parts: list[tuple[str, str]]  # The names of an object and a material.
     libraries: list[str]
 
@@ -59,16 +61,24 @@ class _Reader:
         self.parts = {("", ""): 0}
         self.groups = {"off": FLAT, "0": FLAT}
         self.has_groups = False
-        self.runs = [(0, 0, FLAT)]  # From which face on a part and a smoothing group hold.
-        self.face_count = 0
+        # From which face, path and point statement on a part and a smoothing group hold.
+        self.runs: list[tuple[int, ...]] = [(0, 0, 0, 0, FLAT)]
+        self.statements = dict.fromkeys(_ELEMENTS, 0)
+        # Each segment's or point's vertices, and the number of its statement.
+        self.sprites: dict[str, tuple[list[Array], list[Array]]] = {"l": ([], []), "p": ([], [])}
 
     def add(self, words: Words) -> None:
         keywords = words.keywords()
-        lines = {kind: np.flatnonzero(keywords == keyword(kind)) for kind in (*_INDEXED, "f")}
+        lines = {kind: np.flatnonzero(keywords == keyword(kind)) for kind in _INDEXED + _ELEMENTS}
         if sum(map(len, lines.values())) < len(keywords):
-            self._add_settings(words, keywords, lines["f"])
+            self._add_settings(words, keywords, lines)
         if len(lines["f"]):
             self._add_faces(words, lines)
+        for kind in self.sprites:
+            if len(lines[kind]):
+                self._add_sprites(words, lines, kind)
+        for kind in _ELEMENTS:
+            self.statements[kind] += len(lines[kind])
         for kind in _INDEXED:
             if len(lines[kind]):
                 self._add_values(words, kind, lines[kind])
@@ -101,28 +111,50 @@ class _Reader:
                     continue
                 at = at + slashed
             indices, at = words.scanner.integers(at)
-            if indices.min(initial=0) < 0:  # These count back from the latest one so far.
-                so_far = np.repeat(self.counts[kind] + lines[kind].searchsorted(lines["f"]), sizes)
-                words.require(indices >= -so_far, corners, f"{{word}} lies before the first {kind}")
-                indices = np.where(indices < 0, indices + so_far + 1, indices)
-            if kind == "v":
-                words.require(indices > 0, corners, "expected a vertex number from 1, not {word}")
-            if indices.max(initial=0) > self.highest[kind][0]:
-                self.highest[kind] = int(indices.max()), words.place(corners[indices.argmax()])
-            self.indices[kind].append((indices - 1).astype(np.int32))
+            before = lines[kind].searchsorted(lines["f"]) if indices.min(initial=0) < 0 else None
+            self.indices[kind].append(self._from_zero(words, kind, corners, indices, before, sizes))
         words.require(at == ends, corners, "expected a corner such as 1, 1/2 or 1/2/3, not {word}")
         self.sizes.append(sizes.astype(np.int32))
-        self.face_count += len(sizes)
         self.unfinished_face = words.place(firsts[-1]) if sizes[-1] < 3 else ""
 
-    def _add_settings(self, words: Words, keywords: Array, faces: Array) -> None:
+    def _add_sprites(self, words: Words, lines: dict[str, Array], kind: str) -> None:
+        firsts, sizes = words.firsts[lines[kind]], words.sizes[lines[kind]] - 1
+        corners = spans(firsts + 1, sizes)
+        indices, at = words.scanner.integers(words.starts.take(corners))
+        is_whole = (at == words.ends[corners]) | (words.scanner.bytes.take(at) == ord("/"))
+        words.require(is_whole, corners, "expected a vertex number, not {word}")
+        before = lines["v"].searchsorted(lines[kind])
+        vertices = self._from_zero(words, "v", corners, indices, before, sizes)[:, None]
+        statements = self.statements[kind] + np.arange(len(sizes)).repeat(sizes)
+        if kind == "l":  # Each vertex is joined to the next one of the same statement.
+            joined = np.flatnonzero(np.diff(statements) == 0)
+            vertices, statements = vertices[joined[:, None] + (0, 1), 0], statements[joined]
+        self.sprites[kind][0].append(vertices)
+        self.sprites[kind][1].append(statements)
+
+    def _from_zero(
+        self, words: Words, kind: str, at: Array, indices: Array, before: Array | None, sizes: Array
+    ) -> Array:
+        """Indices counted from 0. This block has `before` of their kind ahead of each statement."""
+        if before is not None:  # Negative ones count back from the latest one so far.
+            so_far = np.repeat(self.counts[kind] + before, sizes)
+            words.require(indices >= -so_far, at, f"{{word}} lies before the first {kind}")
+            indices = np.where(indices < 0, indices + so_far + 1, indices)
+        if kind == "v":
+            words.require(indices > 0, at, "expected a vertex number from 1, not {word}")
+        if indices.max(initial=0) > self.highest[kind][0]:
+            self.highest[kind] = int(indices.max()), words.place(at[indices.argmax()])
+        return (indices - 1).astype(np.int32)
+
+    def _add_settings(self, words: Words, keywords: Array, elements: dict[str, Array]) -> None:
         for word, what in _NOT_DRAWN.items():
             if (keywords == keyword(word)).any():
                 self.source.leave_out(what)
         lines = np.flatnonzero(np.isin(keywords, np.array(list(_SETTINGS), np.uint64)))
-        for line, faces_before in zip(
-            lines.tolist(), faces.searchsorted(lines).tolist(), strict=True
-        ):
+        counts = [
+            (self.statements[k] + elements[k].searchsorted(lines)).tolist() for k in _ELEMENTS
+        ]
+        for line, *before in zip(lines.tolist(), *counts, strict=True):
             word, value = _SETTINGS[int(keywords[line])], without_comment(words.rest_of_line(line))
             if word == "mtllib":
                 self.libraries[value] = None
@@ -132,7 +164,7 @@ class _Reader:
             self.has_groups |= word == "s"
             part = self.parts.setdefault((now["o"] or now["g"], now["usemtl"]), len(self.parts))
             group = self.groups.setdefault(now["s"].lower(), len(self.groups))
-            self.runs.append((self.face_count + faces_before, part, group))
+            self.runs.append((*before, part, group))
 
     def finish(self) -> Statements:
         if not self.counts["v"]:
@@ -143,12 +175,15 @@ class _Reader:
         for kind, (index, place) in self.highest.items():
             # Exporters that are told to omit uvs or normals often leave the indices in.
             if index > self.counts[kind] > 0:
-                problem = f"a face uses {kind} {index}, but the file has {self.counts[kind]}"
+                problem = f"it uses {kind} {index}, but the file has {self.counts[kind]}"
                 raise self.source.error(problem, place)
-        if not self.face_count:
-            self.source.leave_out("points")
-        first_faces, parts, groups = np.array(self.runs, np.int32).T
-        lengths = np.diff(first_faces, append=self.face_count)
+        first_faces, *firsts, parts, groups = np.array(self.runs, np.int32).T
+        lengths = np.diff(first_faces, append=self.statements["f"])
+        sprites = [
+            (_joined(vertices), parts[first.searchsorted(_joined(statements), "right") - 1])
+            for first, (vertices, statements) in zip(firsts, self.sprites.values(), strict=True)
+            if sum(map(len, vertices))
+        ]
         return Statements(
             positions=_joined(self.values["v"]),
             colors=self._colors(),
@@ -160,6 +195,7 @@ class _Reader:
             corners=_joined(self.indices["v"]),
             corner_uvs=self._optional_indices("vt"),
             corner_normals=self._optional_indices("vn"),
+            sprites=sprites,
             parts=list(self.parts),
             libraries=list(self.libraries),
         )

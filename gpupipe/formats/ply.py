@@ -1,18 +1,27 @@
-"""PLY, the Stanford polygon format: one mesh, or one for each texture."""
+"""PLY, the Stanford polygon format: one mesh, one for each texture, or a cloud of points."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from gpupipe.formats.creases import split_creases
 from gpupipe.formats.ply_header import read_header
-from gpupipe.formats.ply_tables import Table, read_binary, read_text
+from gpupipe.formats.ply_tables import Table, copy_rows, read_binary, read_text
 from gpupipe.formats.polygons import strip_triangles, triangle_counts, triangulate
 from gpupipe.formats.source import Parent, Source, open_text
-from gpupipe.formats.vertices import parts, rows, split_vertices, usable_normals, vertex_colors
+from gpupipe.formats.vertices import (
+    parts,
+    point_normals,
+    rows,
+    split_vertices,
+    usable_normals,
+    vertex_colors,
+)
 from gpupipe.scene.arrays import Array
 from gpupipe.scene.materials import BlinnPhong
 from gpupipe.scene.mesh import Mesh
 from gpupipe.scene.normals import vertex_normals
+from gpupipe.scene.sprites import Lines, Points
 from gpupipe.scene.texture import Texture
 
 # The names under which programs store each attribute.
@@ -26,8 +35,9 @@ _COLORS = (
     "r g b",
 )
 _CORNERS = ("vertex_indices", "vertex_index")
+_ENDS = ("vertex1 vertex2",)
 _WANTED = {
-    *" ".join(_POSITIONS + _NORMALS + _UVS + _COLORS + _CORNERS).split(),
+    *" ".join(_POSITIONS + _NORMALS + _UVS + _COLORS + _CORNERS + _ENDS).split(),
     "texcoord",
     "texnumber",
 }
@@ -49,12 +59,19 @@ class _Surface:
         for column in values.astype(np.float32).T:
             corners, copied, _ = split_vertices(corners, column.view(np.int32), len(old))
             old = old[copied]
-        self.positions, self.normals = self.positions[old], self.normals[old]
-        self.uvs, self.colors = rows(self.uvs, old), rows(self.colors, old)
-        self.triangles = corners.reshape(-1, 3)
+        self.renumber(corners.reshape(-1, 3), old)
         per_vertex = np.zeros((len(old), values.shape[1]), values.dtype)
         per_vertex[corners] = values
         return per_vertex
+
+    def renumber(self, triangles: Array, old: Array) -> None:
+        """Take these triangles, over copies of the `old` vertices."""
+        self.positions, self.normals = rows(self.positions, old), rows(self.normals, old)
+        self.triangles, self.uvs, self.colors = (
+            triangles,
+            rows(self.uvs, old),
+            rows(self.colors, old),
+        )
 
 
 def read(source: Source, parent: Parent) -> None:
@@ -65,33 +82,58 @@ def read(source: Source, parent: Parent) -> None:
             tables = read_text(source, header, file, _WANTED)
         else:
             tables = read_binary(source, header, _WANTED)
-    vertex, face = tables.get("vertex", Table()), tables.get("face", Table())
+    vertex, face = tables.get("vertex", Table()), tables.get("face")
     if (positions := _attribute(vertex, _POSITIONS)) is None:
         raise source.error("there are no vertices with x, y and z", "header")
-    if "edge" in tables:
-        source.leave_out("lines")
-    if "face" not in tables and "tristrips" in tables:
+    if face is None and "tristrips" in tables:
         face = _faces_of_strips(source, tables["tristrips"])
-    elif "face" not in tables:
-        source.leave_out("points")
-        return
+    normals, colors = _attribute(vertex, _NORMALS), _attribute(vertex, _COLORS)
     corners, sizes = _corners(source, face, len(positions))
-    cut = triangulate(positions, corners, sizes)
-    if not len(triangles := corners[cut].reshape(-1, 3)):
-        source.leave_out("lines")
-        return
-    normals = _attribute(vertex, _NORMALS)
-    if normals is not None and not (usable := usable_normals(normals)).all():
-        normals = np.where(usable[:, None], normals, vertex_normals(positions, triangles))
-    uvs, colors = _attribute(vertex, _UVS), _attribute(vertex, _COLORS)
-    surface = _Surface(positions, triangles, normals, uvs, colors)
+    has_triangles = sizes.max(initial=0) >= 3
+    if face is not None and has_triangles:
+        uvs = _attribute(vertex, _UVS)
+        cut = triangulate(positions, corners, sizes)
+        surface = _Surface(positions, corners[cut].reshape(-1, 3), normals, uvs, colors)
+        _add_meshes(source, parent, surface, header.textures, _dress(surface, face, sizes, cut))
+    if (ends := _attribute(tables.get("edge", Table()), _ENDS)) is not None:
+        parent.add(_edges(source, tables["edge"], ends, positions, colors))
+    elif not has_triangles:
+        parent.add(Points(positions, colors=_colors(colors), normals=point_normals(normals)))
+
+
+def _dress(surface: _Surface, face: Table, sizes: Array, cut: Array | slice) -> Array:
+    """Complete the normals, add what the faces hold, and return each triangle's texture number."""
+    if surface.normals is None:
+        if creased := split_creases(surface.positions, surface.triangles):
+            surface.renumber(*creased)
+    elif not (usable := usable_normals(surface.normals)).all():
+        derived = vertex_normals(surface.positions, surface.triangles)
+        surface.normals = np.where(usable[:, None], surface.normals, derived)
     if (corner_uvs := _corner_uvs(face, sizes)) is not None:
         surface.uvs = surface.split(corner_uvs[cut])
-    if colors is None and (face_colors := _attribute(face, _COLORS)) is not None:
+    if surface.colors is None and (face_colors := _attribute(face, _COLORS)) is not None:
         surface.colors = surface.split(face_colors.repeat(3 * triangle_counts(sizes), axis=0))
-    numbers = _attribute(face, ("texnumber",)) if len(header.textures) > 1 else None
-    owners = np.zeros(1) if numbers is None else numbers[:, 0].repeat(triangle_counts(sizes))
-    _add_meshes(source, parent, surface, header.textures, np.nan_to_num(owners))
+    if (numbers := _attribute(face, ("texnumber",))) is None:
+        return np.zeros(1)
+    return np.asarray(np.nan_to_num(numbers[:, 0]).repeat(triangle_counts(sizes)))
+
+
+def _edges(
+    source: Source, edge: Table, ends: Array, positions: Array, colors: Array | None
+) -> Mesh:
+    if ends.dtype.kind == "f":
+        raise source.error("an edge's vertex1 and vertex2 must be whole numbers", "header")
+    _check_range(source, "edge", ends.ravel(), np.full(len(ends), 2), len(positions))
+    if (own := _attribute(edge, _COLORS)) is not None:  # Then edges cannot share vertices.
+        positions, colors = positions[ends.ravel()], own.repeat(2, axis=0)
+        ends = np.arange(ends.size).reshape(-1, 2)
+    return Lines(positions, ends, colors=_colors(colors))
+
+
+def _colors(stored: Array | None) -> Array | None:
+    if stored is None:
+        return None
+    return vertex_colors(stored if stored[:, 3:].any() else stored[:, :3])  # Or never filled in.
 
 
 def _add_meshes(
@@ -99,18 +141,15 @@ def _add_meshes(
 ) -> None:
     if surface.uvs is not None:
         surface.uvs = np.stack([surface.uvs[:, 0], 1.0 - surface.uvs[:, 1]], axis=1)
-    if surface.colors is not None:
-        if not surface.colors[:, 3:].any():  # An alpha that was never filled in.
-            surface.colors = surface.colors[:, :3]
-        surface.colors = vertex_colors(surface.colors)
-    for number, own, triangles in parts(surface.triangles, owners):
+    surface.colors = _colors(surface.colors)
+    for number, own, triangles in parts(surface.triangles, owners if textures[1:] else np.zeros(1)):
         material, colors = None, rows(surface.colors, own)
         has_texture = surface.uvs is not None and 0 <= number < len(textures)
         if has_texture and (pixels := source.image(textures[number])) is not None:
             # Scanners write the same colours both ways. Multiplying them would darken the model.
             material, colors = BlinnPhong(texture=Texture(pixels)), None
         normals, uvs = rows(surface.normals, own), rows(surface.uvs, own)
-        mesh = Mesh(surface.positions[own], triangles, normals, uvs, colors)
+        mesh = Mesh(surface.positions[own], triangles, normals, uvs, colors, _adopt=True)
         if mesh.colors is not None and mesh.colors[:, 3].min() < 0.99:
             material = BlinnPhong(alpha_mode="blend")
         parent.add(mesh, material)
@@ -120,7 +159,7 @@ def _attribute(table: Table, spellings: tuple[str, ...]) -> Array | None:
     """The first of these sets of columns that the table has, side by side."""
     for names in map(str.split, spellings):
         if all(name in table.columns and name not in table.sizes for name in names):
-            return np.stack([table.columns[name] for name in names], axis=1)
+            return table.side_by_side(names)
     return None
 
 
@@ -128,21 +167,26 @@ def _lists(source: Source, table: Table, element: str) -> tuple[Array, Array]:
     """All the rows' vertex indices end to end, and how many each row has."""
     for name in _CORNERS:
         if name in table.sizes and (lists := table.columns[name]).dtype.kind != "f":
-            if lists.ndim == 2 and lists.size:  # Rows copy several times faster as lumps.
-                lists = lists.view(f"V{lists[0].nbytes}").copy().view(lists.dtype)
-            return lists.ravel(), table.sizes[name]
+            return (copy_rows(lists) if lists.ndim == 2 else lists).ravel(), table.sizes[name]
     raise source.error(f"{element} has no list of whole numbers named vertex_indices", "header")
 
 
-def _corners(source: Source, face: Table, vertex_count: int) -> tuple[Array, Array]:
+def _corners(source: Source, face: Table | None, vertex_count: int) -> tuple[Array, Array]:
+    if face is None:
+        return np.zeros(0, np.int32), np.zeros(0, np.int32)
     corners, sizes = _lists(source, face, "face")
-    if len(corners) and not 0 <= corners.min() <= corners.max() < vertex_count:
-        bad = ((corners < 0) | (corners >= vertex_count)).argmax()
-        problem = f"it uses vertex {corners[bad]}, but the file has {vertex_count}, counted from 0"
-        raise source.error(
-            problem, f"face {np.cumsum(sizes, dtype=int).searchsorted(bad, 'right')}"
-        )
+    _check_range(source, "face", corners, sizes, vertex_count)
     return corners.astype(np.int32, copy=False), sizes
+
+
+def _check_range(source: Source, element: str, indices: Array, sizes: Array, count: int) -> None:
+    # Read as unsigned, a negative index is huge, so one pass checks both ends of the range.
+    unsigned = indices.view(indices.dtype.str.replace("i", "u"))
+    if len(indices) and int(unsigned.max()) >= min(count, np.iinfo(indices.dtype).max + 1):
+        bad = ((indices < 0) | (indices >= count)).argmax()
+        row = np.cumsum(sizes, dtype=int).searchsorted(bad, "right")
+        problem = f"it uses vertex {indices[bad]}, but the file has {count}, counted from 0"
+        raise source.error(problem, f"{element} {row}")
 
 
 def _corner_uvs(face: Table, sizes: Array) -> Array | None:

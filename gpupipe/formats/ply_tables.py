@@ -25,6 +25,24 @@ class Table:
     columns: dict[str, Array] = field(default_factory=dict)
     sizes: dict[str, Array] = field(default_factory=dict)  # Of the lists, in the columns of lists.
 
+    def side_by_side(self, names: list[str]) -> Array:
+        """A copy of these columns as one array."""
+        columns = [self.columns[name] for name in names]
+        first = columns[0]
+        if first.strides[0] > first.itemsize and all(
+            (column.dtype, column.ctypes.data)
+            == (first.dtype, first.ctypes.data + at * first.itemsize)
+            for at, column in enumerate(columns)
+        ):  # They are neighbours within the file's rows.
+            shape, strides = (len(first), len(names)), (first.strides[0], first.itemsize)
+            return copy_rows(np.lib.stride_tricks.as_strided(first, shape, strides))
+        return np.stack(columns, axis=1)
+
+
+def copy_rows(rows: Array) -> Array:
+    """A copy of short rows that lie apart. As lumps of bytes, they copy several times faster."""
+    return rows.view(f"V{rows[0].nbytes}").copy().view(rows.dtype) if rows.size else rows
+
 
 def read_text(
     source: Source, header: Header, file: TextIO, wanted: Collection[str]

@@ -52,7 +52,7 @@ class Source:
         self._warnings[f"{self.path}: {problem}"] = None
 
     def leave_out(self, what: str) -> None:
-        """Note something visible that a scene cannot hold, such as "lines"."""
+        """Note something visible that a scene cannot hold, such as "curves"."""
         self._left_out[what] = None
 
     def warnings(self) -> list[str]:

@@ -33,7 +33,7 @@ def _looks_like_text(source: Source) -> bool:
 
 def _soup(positions: Array, colors: Array | None = None) -> Mesh:
     triangles = np.arange(len(positions), dtype=np.int32).reshape(-1, 3)
-    return Mesh(positions, triangles, colors=colors)
+    return Mesh(positions, triangles, colors=colors, _adopt=True)
 
 
 def _read_binary(source: Source, parent: Parent, data: memoryview, count: int) -> None:

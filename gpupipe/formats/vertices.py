@@ -1,6 +1,7 @@
 """From a file's corners, each with its own attributes, to a mesh's shared vertices."""
 
 from collections.abc import Iterator
+from typing import overload
 
 import numpy as np
 
@@ -28,11 +29,11 @@ def split_vertices(corners: Array, labels: Array, count: int) -> tuple[Array, Ar
 
 
 def used_vertices(triangles: Array) -> tuple[Array, Array]:
-    """The vertices that some triangles use, in order, and the triangles renumbered to match."""
+    """The vertices that some triangles or segments use, in order, and those renumbered to match."""
     low, high = int(triangles.min()), int(triangles.max())
     if high - low > 8 * triangles.size:  # Few and scattered: a table would cost more than a sort.
         used, renumbered = np.unique(triangles, return_inverse=True)
-        return used, renumbered.reshape(-1, 3)
+        return used, renumbered.reshape(triangles.shape)
     triangles = triangles - low
     is_used = np.zeros(high - low + 1, bool)
     is_used[triangles] = True
@@ -49,6 +50,10 @@ def parts(triangles: Array, owners: Array) -> Iterator[tuple[int, Array | slice,
         yield int(owners[own[0]]), *used_vertices(triangles.take(own, axis=0))
 
 
+@overload
+def rows(array: Array, chosen: Array | slice) -> Array: ...
+@overload
+def rows(array: None, chosen: Array | slice) -> None: ...
 def rows(array: Array | None, chosen: Array | slice) -> Array | None:
     """Some rows of an attribute that may be absent."""
     if array is None:
@@ -64,6 +69,11 @@ def usable_normals(normals: Array) -> Array:
     squares = np.einsum("ni,ni->n", normals, normals)
     usable: Array = (squares > 0) & (squares < np.inf)
     return usable
+
+
+def point_normals(normals: Array | None) -> Array | None:
+    """Normals for points, if all are usable. There are no triangles to derive the others from."""
+    return normals if normals is not None and usable_normals(normals).all() else None
 
 
 def vertex_colors(srgb: Array) -> Array:

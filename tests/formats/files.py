@@ -46,8 +46,8 @@ def image_bytes(color="red", kind="PNG", mode="RGB"):
     return file.getvalue()
 
 
-def first_texel(material):
-    return (material.texture.levels[0][0, 0] / 65535).round(2).tolist()
+def first_texel(material, slot="texture"):
+    return (getattr(material, slot).mipmap(True).levels[0][0, 0] / 65535).round(2).tolist()
 
 
 def obj_text(positions, faces):
@@ -128,6 +128,15 @@ class Gltf:
 
     def show(self, *arguments, **options):
         self.add("nodes", mesh=self.mesh(*arguments, **options))
+        return self
+
+    def animate(self, node, path, times, values, interpolation="LINEAR"):
+        """Add a channel to the first animation. `times` and `values` may be accessors."""
+        clip = self.json.setdefault("animations", [{"channels": [], "samplers": []}])[0]
+        times, values = (a if isinstance(a, int) else self.accessor(a) for a in (times, values))
+        target = {"node": node, "path": path}
+        clip["channels"].append({"sampler": len(clip["samplers"]), "target": target})
+        clip["samplers"].append({"input": times, "output": values, "interpolation": interpolation})
         return self
 
     def texture(self, image, **more):

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import gpupipe as gp
-from tests.formats.files import SQUARE, TRIANGLE, Gltf, area_vectors, drawn, only, world_corners
+from gpupipe.formats import gltf_meshes
+from tests.formats.files import SQUARE, TRIANGLE, Gltf, area_vectors, only, world_corners
 
 QUARTER_TURN = [0, 0, 0.5**0.5, 0.5**0.5]  # About Z.
 
@@ -123,11 +124,67 @@ def test_draco_without_its_decoder_names_the_remedy(corners, monkeypatch):
         corners(draco_file(b"DRACO"))
 
 
-def test_points_and_lines_give_one_warning(read):
-    file = Gltf().show(mode=0).show(mode=1).show(mode=3).show()
-    with pytest.warns(gp.Warning, match="points, lines") as caught:
-        assert len(drawn(read("a.glb", file.glb()))) == 1
-    assert len(caught) == 1
+@pytest.mark.parametrize(
+    ("mode", "kind", "order"),
+    [
+        (0, gp.Points, [[3], [1], [2], [0]]),
+        (1, gp.Lines, [[3, 1], [2, 0]]),
+        (2, gp.Lines, [[3, 1], [1, 2], [2, 0], [0, 3]]),
+        (3, gp.Lines, [[3, 1], [1, 2], [2, 0]]),
+    ],
+)
+def test_points_and_lines(read, mode, kind, order):
+    file = Gltf()
+    colors, indices = {"COLOR_0": file.accessor(SQUARE)}, file.accessor([3, 1, 2, 0], "u1")
+    scene = read("a.glb", file.show(SQUARE, colors, indices=indices, mode=mode).glb())
+    mesh = only(scene).mesh
+    corners = mesh.triangles[:, : len(order[0])]
+    assert (type(mesh), scene.triangle_count) == (kind, 0)
+    assert (mesh.positions[corners] == SQUARE[order]).all()
+    assert (mesh.colors[corners, :3] == SQUARE[order]).all()
+
+
+@pytest.mark.parametrize(("roughness", "shading", "count"), [(1, "flat", 4), (0.2, "phong", 6)])
+def test_a_dense_matt_mesh_is_flat_without_copied_vertices(
+    read, monkeypatch, roughness, shading, count
+):
+    monkeypatch.setattr(gltf_meshes, "_DENSE", 2)
+    file = Gltf()
+    material = file.add("materials", pbrMetallicRoughness={"roughnessFactor": roughness})
+    file.show(SQUARE, indices=file.accessor([0, 1, 2, 0, 2, 3], "u1"), material=material)
+    node = only(read("a.glb", file.glb()))
+    assert (node.material.shading, node.mesh.vertex_count) == (shading, count)
+
+
+def test_a_mesh_outlives_its_file(write):
+    file = Gltf()
+    file.show(SQUARE, {"NORMAL": file.accessor(SQUARE)}, indices=file.accessor([0, 1, 2] * 2, "u4"))
+    path = write("a.glb", file.glb())
+    mesh = only(gp.load(path)).mesh
+    path.write_bytes(bytes(path.stat().st_size))
+    assert (mesh.positions == SQUARE).all() and (mesh.normals == SQUARE).all()
+
+
+def test_cameras_follow_their_nodes_but_not_their_scale(read):
+    file = Gltf().show()
+    file.add("cameras", type="perspective", perspective={"yfov": np.pi / 2, "znear": 0.5})
+    lens = {"xmag": 9, "ymag": 2, "znear": 0, "zfar": 7}
+    file.add("cameras", type="orthographic", orthographic=lens, name="plan")
+    file.add("nodes", name="side", camera=0, translation=[1, 2, 3], rotation=QUARTER_TURN)
+    file.add("nodes", camera=1, scale=[5, 5, 5])
+    cameras = read("a.glb", file.glb(), up="z").cameras
+    side, plan = cameras["side"], cameras["plan"]
+    assert side.eye.tolist() == [1, 3, -2]
+    assert np.allclose(side.rotation, [[0, 0, -1], [1, 0, 0], [0, -1, 0]])
+    assert (side.focal_per_height, side.near, side.far) == (pytest.approx(0.5), 0.5, None)
+    assert (plan.is_perspective, plan.focal_per_height, plan.far) == (False, 0.25, 7)
+
+
+def test_an_impossible_camera_costs_only_a_warning(read):
+    file = Gltf().show()
+    file.add("nodes", camera=file.add("cameras", type="perspective", perspective={"yfov": 0}))
+    with pytest.warns(gp.Warning, match=r"cameras\[0\] is left out"):
+        assert not read("a.glb", file.glb()).cameras
 
 
 CHAIN = [{"children": [i + 1]} for i in range(5000)] + [{}]

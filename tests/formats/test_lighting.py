@@ -35,7 +35,7 @@ def test_dim_and_glaring_lights_are_exposed_together(lit, intensity):
     assert two.light.intensity / one.light.intensity == pytest.approx(3)
     assert (one.light.intensity + two.light.intensity) / 2**2 / np.pi == pytest.approx(0.8, 1e-3)
     assert one.world_transforms()[0, 2, 3] == 2
-    assert isinstance(ambient.light, gp.AmbientLight)
+    assert isinstance(ambient.light, gp.EnvironmentLight)
 
 
 def test_lights_that_suit_are_kept(lit):
@@ -46,7 +46,12 @@ def test_lights_that_reach_nothing_make_way_for_the_default_ones(lit):
     assert not lit({"type": "point"}, height=-2)
 
 
-def test_a_spot_light_warns_unless_lights_are_left_out(lit):
+def test_a_spot_light(lit):
+    cone = {"innerConeAngle": np.pi / 12, "outerConeAngle": np.pi / 6}
+    spot = lit({"type": "spot", "spot": cone, "range": 9}, lights="file")[0].light
+    assert (spot.inner_angle, spot.outer_angle, spot.range) == pytest.approx((15, 30, 9))
     assert not lit({"type": "spot"}, lights="none")
-    with pytest.warns(gp.Warning, match="cones"):
-        assert isinstance(lit({"type": "spot"})[0].light, gp.PointLight)
+
+
+def test_a_light_is_metered_within_its_range(lit):
+    assert lit({"type": "point", "range": 3}) and not lit({"type": "point", "range": 1})

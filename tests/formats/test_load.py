@@ -61,6 +61,26 @@ def test_random_meshes_come_back_exactly(
     assert (world_corners(read(name, writer(positions, triangles))) == positions[triangles]).all()
 
 
+@settings(max_examples=20)
+@given(seed=st.integers(0, 2**32), count=st.integers(1, 12))
+def test_random_trees_of_nodes_come_back(read, seed, count):
+    file, generator = Gltf(), np.random.default_rng(seed)
+    worlds, corners = [], {}
+    for number in range(count):
+        triangle = generator.normal(size=(3, 3)).astype(np.float32)
+        world = gp.transform(*generator.normal(size=(3, 3)) * [[5], [90], [1]])
+        name = f"node {number}"
+        file.add("nodes", name=name, mesh=file.mesh(triangle), matrix=world.T.ravel().tolist())
+        if (parent := generator.integers(-1, number)) >= 0:
+            file.json["nodes"][parent].setdefault("children", []).append(number)
+            world = worlds[parent] @ world
+        worlds.append(world)
+        corners[name] = triangle @ world[:3, :3].T + world[:3, 3]
+    scene = read("a.glb", file.glb())
+    assert len(scene.nodes) == count
+    assert np.allclose(world_corners(scene), [corners[node.name] for node in scene.nodes])
+
+
 def rich_gltf():
     file = Gltf()
     info = {"index": file.texture(image_bytes(), sampler=file.add("samplers", wrapS=33071))}
@@ -80,9 +100,18 @@ def rich_gltf():
         "KHR_lights_punctual": {"light": 0},
     }
     file.add("nodes", mesh=0, children=[1], translation=[0, 0, 1], extensions=extensions)
-    file.add("nodes", mesh=0, skin=0, weights=[0.5], rotation=[0, 0, 0, 1])
+    file.add("nodes", mesh=0, skin=0, camera=0, weights=[0.5], rotation=[0, 0, 0, 1])
     file.add("skins", joints=[0], inverseBindMatrices=file.accessor([np.eye(4)]))
-    file.json["extensions"] = {"KHR_lights_punctual": {"lights": [{"type": "directional"}]}}
+    spot = {"type": "spot", "range": 9, "spot": {"innerConeAngle": 0.1, "outerConeAngle": 1}}
+    file.json["extensions"] = {"KHR_lights_punctual": {"lights": [spot]}}
+    file.add("cameras", type="perspective", perspective={"yfov": 1, "znear": 1, "zfar": 2})
+    glossy = {"KHR_materials_pbrSpecularGlossiness": {"diffuseTexture": {"index": 0}}}
+    file.add("materials", extensions=glossy, normalTexture={"index": 0, "scale": 1})
+    file.json["meshes"][0]["primitives"].append(
+        {"attributes": attributes, "mode": 2, "material": 1}
+    )
+    times = file.accessor([0, 1, 2, 3])
+    file.animate(0, "translation", times, vectors, "STEP").animate(1, "weights", times, times)
     file.json |= {"scene": 0, "scenes": [{"nodes": [0]}]}
     return file
 
@@ -95,9 +124,11 @@ def rich_ply(form):
 
 
 MTL = b"newmtl m\nKd 1 0.5 0\nKs 1 1 1\nNs 20\nd 0.5\nmap_Kd -s 2 2 -o 1 a.png\nmap_d a.png\n"
+MTL += b"map_Ke a.png\nbump -bm 2 a.png\n"
 SAMPLES = {
     "a.obj": b"mtllib a.mtl\nv 0 0 0 1 0 0\nv 2 0 0\nv 2 2 0\nv 1 0.5 0\nv 0 2e0 0\nvt 0 1\n"
-    b"vn 0 0 1\no a\nusemtl m\ns 1\nf 1/1/1 2/1/1 3/1/1 4/1/1 5/1/1\ng b\ns off\nf -1 -2 \\\n -3\n",
+    b"vn 0 0 1\no a\nusemtl m\ns 1\nf 1/1/1 2/1/1 3/1/1 4/1/1 5/1/1\ng b\ns off\nf -1 -2 \\\n -3\n"
+    b"l 1 2 -1\np 2\n",
     "text.ply": rich_ply("ascii"),
     "mixed.ply": rich_ply("binary_big_endian"),
     "even.ply": ply_bytes("binary_little_endian", ply_mesh(SQUARE, HALVES)),

@@ -7,9 +7,9 @@ from gpupipe.scene.normals import vertex_normals
 from tests.formats.files import SQUARE, drawn, first_texel, image_bytes, only, world_corners
 
 VERTICES = "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\n"
-# Two faces that meet at a right angle along the edge from vertex 1 to 2.
-FOLD = "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\n"
-SMOOTH = [0, 0.5**0.5, 0.5**0.5]
+# Faces 1 2 3 and 1 4 2 meet at 20°, and faces 1 2 3 and 1 5 2 at a right angle.
+FOLD = "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 -0.9396926 0.3420201\nv 0 0 1\n"
+SMOOTH, BENT = ([0, np.sin(angle), np.cos(angle)] for angle in np.radians([10, 20]))
 PLAIN = "# a square\n" + VERTICES + "f 1 2 3 4\n"
 
 
@@ -76,9 +76,10 @@ def test_each_corner_keeps_its_own_uv_and_normal(read):
         ("f 1 2 3\nf 1 4 2", [SMOOTH, SMOOTH]),
         ("vt 0 0\nvt 1 1\nf 1/1 2/1 3/1\nf 1/2 4/2 2/2", [SMOOTH, SMOOTH]),
         ("usemtl a\nf 1 2 3\nusemtl b\nf 1 4 2", [SMOOTH, SMOOTH]),
-        ("s 1\nf 1 2 3\nf 1 4 2", [SMOOTH, SMOOTH]),
-        ("s 1\nf 1 2 3\ns 2\nf 1 4 2", [[0, 0, 1], [0, 1, 0]]),
-        ("s off\nf 1 2 3\nf 1 4 2", [[0, 0, 1], [0, 1, 0]]),
+        ("f 1 2 3\nf 1 5 2", [[0, 0, 1], [0, 1, 0]]),
+        ("s 1\nf 1 2 3\nf 1 5 2", [[0, 0.5**0.5, 0.5**0.5]] * 2),
+        ("s 1\nf 1 2 3\ns 2\nf 1 4 2", [[0, 0, 1], BENT]),
+        ("s off\nf 1 2 3\nf 1 4 2", [[0, 0, 1], BENT]),
         ("vn 1 0 0\nf 1//1 2//1 3//1\nf 1 4 2", [[1, 0, 0], SMOOTH]),
         ("vn 0 0 0\nf 1//1 2//1 3//1\nf 1//1 4//1 2//1", [SMOOTH, SMOOTH]),
     ],
@@ -109,6 +110,8 @@ def test_vertex_colours_are_srgb(read, color):
     [
         ("f 1 2 5", "uses v 5, but the file has 4"),
         ("f 1 2 4294967297", "uses v 4294967297"),
+        ("l 1 5", "uses v 5"),
+        ("p 1x", "expected a vertex number"),
         ("f 1 2 -5", "before the first v"),
         ("f 0 1 2", "vertex number from 1"),
         ("f 1 2 3x", "expected a corner"),
@@ -124,9 +127,27 @@ def test_errors_name_the_line(read, monkeypatch, line, problem, block_size):
         read("a.obj", VERTICES + "f 1 \\\n 2 3\n" + line)
 
 
+@pytest.mark.parametrize("block_size", [1, 1000])
+def test_lines_and_points(read, monkeypatch, block_size):
+    monkeypatch.setattr(words, "BLOCK_SIZE", block_size)
+    scene = read("a.obj", PLAIN + "o a\nl 1/1 2/1 3/1\nl 1\no b\nl -1 1\np 4 2\nv 9 9 9")
+    _, path, segment, points = drawn(scene)
+    assert [n.name for n in (path, segment, points)] == ["a", "b", "b"]
+    assert (path.mesh.positions[path.mesh.triangles[:, :2]] == SQUARE[[[0, 1], [1, 2]]]).all()
+    assert (segment.mesh.positions[segment.mesh.triangles[0, :2]] == SQUARE[[3, 0]]).all()
+    assert (points.mesh.positions == SQUARE[[3, 1]]).all()
+    assert (scene.triangle_count, scene.bounds.max()) == (2, 1)
+
+
+def test_vertices_alone_are_a_point_cloud(read):
+    cloud = only(read("a.obj", "v 1 2 3 1 0 0\nvn 0 0 1")).mesh
+    assert isinstance(cloud, gp.Points)
+    assert (cloud.colors.tolist(), cloud.normals.tolist()) == ([[1, 0, 0, 1]], [[0, 0, 1]])
+
+
 def test_one_warning_for_all_that_is_left_out(read):
-    with pytest.warns(gp.Warning, match="points, lines") as caught:
-        assert read("a.obj", PLAIN + "l 1 2\np 1\nl 2 3").triangle_count == 2
+    with pytest.warns(gp.Warning, match="curves, free-form") as caught:
+        assert read("a.obj", PLAIN + "curv 0 1 1 2\nsurf 0 1 0 1 1 2").triangle_count == 2
     assert len(caught) == 1
 
 
@@ -144,7 +165,6 @@ def test_material_names_and_libraries_with_spaces(write, read):
         ("Kd 0.5", gp.Lambert, [0.214, 0.214, 0.214, 1]),
         ("Kd 1 0 0\nKs 1 1 1\nNs 50", gp.BlinnPhong, [1, 0, 0, 1]),
         ("Kd 1 0 0\nKs 1 1 1\nillum 1", gp.Lambert, [1, 0, 0, 1]),
-        ("Kd 0 0 0\nKe 0 17 0", gp.Unlit, [0, 1, 0, 1]),
         ("Kd 1 1 1\nd 0.75\nTr 0.5", gp.Lambert, [1, 1, 1, 0.75]),
         ("Kd 1 1 1\nTr 0.25", gp.Lambert, [1, 1, 1, 0.75]),
         ("Kd 1 1 1\nTr 1", gp.Lambert, [1, 1, 1, 1]),
@@ -160,7 +180,7 @@ def test_materials(material, definition, kind, color):
 def test_texture_options(write, material):
     write("2 a.png", image_bytes())
     node = material("Kd 0 0 0\nmap_Kd -clamp on -o 0.25 0.125 -bm 1 -s 2 0.5 1 2 a.png")
-    assert node.mesh.uvs[0].tolist() == [0.75, 0.625]
+    assert (node.material.texture.transform @ [*node.mesh.uvs[0], 1]).tolist() == [0.75, 0.625]
     assert node.material.texture.wrap == ("clamp", "clamp")
     assert node.material.linear_color.tolist() == [1, 1, 1, 1]
 
@@ -171,6 +191,29 @@ def test_an_opacity_map_becomes_the_textures_alpha(write, material, grey, mode):
     write("d.png", image_bytes(grey, mode="L"))
     made = material("map_Kd a.png\nmap_d d.png").material
     assert (first_texel(made), made.alpha_mode) == ([1, 0, 0, grey / 255], mode)
+
+
+def test_emission(write, material):
+    write("a.png", image_bytes())
+    assert material("Ke 0 17 0").material.linear_emissive.tolist() == [0, 1, 0]
+    made = material("Ke 0 0 0\nmap_Ke a.png").material
+    assert (made.linear_emissive.min(), first_texel(made, "emissive_texture")) == (1, [1, 0, 0, 1])
+
+
+@pytest.mark.parametrize("word", ["bump", "map_Bump", "norm"])
+def test_a_normal_map_is_known_by_its_colour(write, material, word):
+    write("2 a.png", image_bytes((128, 128, 255)))
+    made = material(f"{word} -bm 0.5 2 a.png").material
+    assert (list(made.textures), made.normal_scale) == (["normal_texture"], 0.5)
+
+
+@pytest.mark.parametrize("side", [1, 1000])
+def test_bumps_grow_with_the_model(write, read, side):
+    write("a.png", image_bytes(90, mode="L"))
+    write("a.mtl", "newmtl m\nbump -bm 2 a.png")
+    text = f"mtllib a.mtl\nv 0 0 0\nv {side} 0 0\nv 0 {side} 0\nvt 0 0\nvt 1 0\nvt 0 1\n"
+    made = only(read("a.obj", text + "usemtl m\nf 1/1 2/2 3/3")).material
+    assert made.bump_texture and made.bump_height == pytest.approx(0.01 * side)
 
 
 def test_a_bad_line_of_an_mtl_is_named(material):

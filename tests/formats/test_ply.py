@@ -72,9 +72,22 @@ def test_strips_all_face_one_way(read, form):
     assert area_vectors(corners).tolist() == [[0, 0, 0.5]] * 5
 
 
-def test_a_point_cloud_warns(read, form):
-    with pytest.warns(gp.Warning, match="points"):
-        assert not read("a.ply", ply_bytes(form, {"vertex": ply_mesh(SQUARE, [])["vertex"]})).nodes
+def test_a_point_cloud(read, form):
+    vertex = ply_mesh(SQUARE, [], vertex=colors("u1", [[0, 255, 0]] * 4))["vertex"]
+    cloud = only(read("a.ply", ply_bytes(form, {"vertex": vertex}))).mesh
+    assert isinstance(cloud, gp.Points)
+    assert (cloud.positions == SQUARE).all() and (cloud.colors == [0, 1, 0, 1]).all()
+
+
+def test_coloured_edges(read, form):
+    edge = {"vertex1": ("i4", [0, 2]), "vertex2": ("i4", [2, 3])} | colors("u1", 255 * np.eye(2, 3))
+    elements = ply_mesh(SQUARE, HALVES) | {"edge": edge}
+    lines = drawn(read("a.ply", ply_bytes(form, elements)))[1].mesh
+    assert (lines.positions[lines.triangles[:, :2]] == SQUARE[[[0, 2], [2, 3]]]).all()
+    assert lines.colors[lines.triangles[:, :2], 0].tolist() == [[1, 1], [0, 0]]
+    edge["vertex2"] = ("i4", [2, 4])
+    with pytest.raises(gp.FileError, match="edge 1: it uses vertex 4"):
+        read("a.ply", ply_bytes(form, elements))
 
 
 @pytest.mark.parametrize(

@@ -8,21 +8,16 @@ import pytest
 
 import gpupipe as gp
 from gpupipe.formats import load
-from tests.formats.files import area_vectors, world_corners
+from tests.formats.files import area_vectors, only, world_corners
 
 REFUSED = {
     "gltf/generator/Compatibility_05.gltf": "requires FAKE_materials_quantumRendering",
     "gltf/BoxMeshopt.glb": "requires EXT_meshopt_compression.*gltfpack",
 }
 WARNED = {
-    "gltf/MeshPrimitiveModes.gltf": "points, lines",
-    "gltf/sphere_lights/sphere_lights.gltf": "cones",
     "obj/cube_mtllib_after_g.obj": "cube_mtllib_after_g.mat",
     "obj/mtl filename with whitespace issue46.obj": "invalid file with spaces.mtl",
-    "obj/testmixed.obj": "points, lines",
-    "ply/points.ply": "points",
 }
-BOX_HOLDS_POINTS = ("gltf/MeshPrimitiveModes.gltf", "ply/points.ply")
 DRACO = "gltf/Box-Draco/Box.gltf"
 
 
@@ -35,11 +30,9 @@ def check(models, name):
     assert len(messages) == (name in WARNED), messages
     assert all(WARNED[name] in message for message in messages)
     assert scene.triangle_count == expected["triangles"], name
-    if name not in BOX_HOLDS_POINTS:
-        box = np.array(expected.get("bbox_posed", expected["bbox"]))
-        assert abs(scene.bounds - box).max() <= 1e-4 * np.linalg.norm(box[1] - box[0]), name
-    if scene.triangle_count:
-        assert gp.render(scene, size=(48, 48), backend="cpu").color[..., 3].any(), name
+    box = np.array(expected.get("bbox_posed", expected["bbox"]))
+    assert abs(scene.bounds - box).max() <= 1e-4 * np.linalg.norm(box[1] - box[0]), name
+    assert gp.render(scene, size=(48, 48), backend="numpy").color[..., 3].any(), name
     if "area" in expected:
         area = np.linalg.norm(area_vectors(world_corners(scene)), axis=1).sum()
         assert area == pytest.approx(expected["area"], rel=1e-4)
@@ -56,6 +49,19 @@ def test_triangles_and_bounds(models, folder):
 def test_draco(models):
     pytest.importorskip("DracoPy")
     check(models, DRACO)
+
+
+def test_the_fox_walks(models):
+    scene = load(models / "showcase/Fox.glb")
+    assert [clip.name for clip in scene.animations] == ["Survey", "Walk", "Run"]
+    mesh = only(scene).mesh
+    paws = mesh.positions[:, 1] < 3
+    strides = []
+    for time in np.linspace(0, scene.animations[1].duration, 9):
+        scene.animate(time, "Walk")
+        strides.append(mesh.positions[paws, 2])
+    assert np.ptp(strides, axis=0).min() > 20  # Every paw swings, on a body 155 long.
+    assert np.allclose(strides[0], strides[-1], atol=0.5)
 
 
 @pytest.mark.parametrize("name", REFUSED)
