@@ -7,7 +7,10 @@ import warnings
 import typer
 
 from gpupipe.cli.bench import bench
+from gpupipe.cli.bench_load import bench_load
 from gpupipe.cli.doctor import doctor
+from gpupipe.cli.info import info
+from gpupipe.cli.options import plain
 from gpupipe.cli.render import demo, render
 from gpupipe.errors import CompileError, Error
 
@@ -17,7 +20,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (render, demo, doctor, bench):
+for command in (render, info, demo, doctor, bench, bench_load):
     app.command()(command)
 
 
@@ -34,7 +37,5 @@ def main() -> None:
 
 
 def _say(kind: str, message: object) -> None:
-    # Names in a model file may hold anything; none of it gets to steer the terminal.
     lines = str(message).splitlines() if isinstance(message, CompileError) else [str(message)]
-    printable = ("".join(c if c.isprintable() else " " for c in line) for line in lines)
-    print(f"{kind}:", "\n".join(printable), file=sys.stderr)
+    print(f"{kind}:", "\n".join(map(plain, lines)), file=sys.stderr)
