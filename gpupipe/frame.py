@@ -157,7 +157,7 @@ class Frame:
     def retrace(self) -> "Retrace":
         """The means to go over this frame again, step by step. Its scene must be unedited."""
         if self._source is None:
-            raise OutputError("only the rasterizer's frames can be inspected: use gp.render")
+            raise OutputError("a ray-traced frame has no fragments to inspect: use gp.Renderer")
         self._source.check_unedited()
         return self._retrace
 

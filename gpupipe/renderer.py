@@ -36,6 +36,8 @@ class Renderer:
     timings; neither changes a frame. `threads` limits the cpu backend, which uses every core.
     """
 
+    _rasterizes = True  # Only such frames can be retraced, by `Frame.explain` and the lab.
+
     def __init__(
         self,
         size: Size = (1920, 1080),
@@ -91,7 +93,8 @@ class Renderer:
         if result.is_empty and engine.settings.background.depth is None:
             message = f"nothing shows in this frame: {why_empty(scene, camera, self.size)}"
             warnings.warn(message, errors.Warning, stacklevel=2)
-        return Frame(result, engine.backend, setup_ms, (perf_counter() - start) * 1e3, source)
+        wall_ms, known = (perf_counter() - start) * 1e3, source if self._rasterizes else None
+        return Frame(result, engine.backend, setup_ms, wall_ms, known)
 
     def measure_bandwidth(self) -> float:
         """How many bytes the device's memory reads and writes in a second."""

@@ -61,6 +61,7 @@ class Map(Panel):
     unit: str = ""
     colormap: str = "viridis"
     is_stepped: bool = False  # Whole numbers from 0 up each get one colour.
+    limits: tuple[float, float] | None = None  # The ends of the scale. Left out: the values' own.
 
     @property
     def aspect(self) -> float:
@@ -69,7 +70,7 @@ class Map(Panel):
     def draw(self, axes: "Axes") -> None:
         from matplotlib import colormaps, ticker
 
-        colors, limits = colormaps[self.colormap], None
+        colors, limits = colormaps[self.colormap], self.limits
         if self.is_stepped:
             steps = int(np.nanmax(self.values, initial=1)) + 1
             colors, limits = colors.resampled(min(steps, 256)), (-0.5, steps - 0.5)
@@ -136,9 +137,10 @@ class Sheet(Figure):
         except ImportError:
             raise Error("the lab's pictures need matplotlib: pip install 'gpupipe[lab]'") from None
         rows = -(-len(self.panels) // self.columns)
-        width = min(_PAGE_INCHES / self.columns, _PANEL_INCHES)
-        height = width * min(max(panel.aspect for panel in self.panels.values()), 1.5) + 0.35
-        page = figure.Figure((width * self.columns, height * rows), _DPI, layout="constrained")
+        aspect = min(max(panel.aspect for panel in self.panels.values()), 1.5)
+        width = min(_PAGE_INCHES / self.columns, _PANEL_INCHES / max(1.6 * aspect, 1))
+        height = width * aspect + 0.35  # The title takes room.
+        page = figure.Figure((width * self.columns, height * rows), _DPI, layout="compressed")
         for place, (title, panel) in enumerate(self.panels.items(), 1):
             axes = page.add_subplot(rows, self.columns, place)
             axes.set_title(title, fontsize=11, parse_math=False)

@@ -108,13 +108,11 @@ def tiers_of(picture: Picture, ids: Array, tuning: Tuning) -> Array:
 @np.errstate(all="ignore")
 def mip_levels(frame: Frame, slot: str = "texture") -> Map:
     """The mip level that each pixel reads of one of its material's textures: 0 is the finest."""
-    retrace, holds_color = (
-        _checked(frame).retrace(),
-        TEXTURE_SLOTS[choice(slot, "slot", TEXTURE_SLOTS)],
-    )
+    holds_color = TEXTURE_SLOTS[choice(slot, "slot", TEXTURE_SLOTS)]
+    retrace = _checked(frame).retrace()
     picture, (pixel, ids) = retrace.picture, _visible(retrace)
     numbers = picture.draws.material_index[picture.geometry.locate(ids)[0]]
-    found = np.full(len(pixel), np.nan)
+    found, coarsest = np.full(len(pixel), np.nan), 1
     for number in np.unique(numbers):
         material, alike = picture.draws.materials[number], np.flatnonzero(numbers == number)
         if (image := material.textures.get(slot)) is None:
@@ -122,10 +120,12 @@ def mip_levels(frame: Frame, slot: str = "texture") -> Map:
         is_opaque = material.effective_alpha_mode == "opaque"
         step = retrace.settings.texture_step if is_opaque else SUBPIXELS
         levels = texture.levels_of(image, holds_color)
+        coarsest = max(coarsest, len(levels) - 1)
         for part, surface in picture.surfaces(pixel[alike], ids[alike]):
             at = Coordinates(surface, image.uv_set, step)
             found[alike[part]] = texture.plan_lookup(image, levels, at.across, at.down)[0]
-    return Map("Mip levels", _image(retrace, pixel, found, np.nan), "level", "turbo")
+    image_of_levels = _image(retrace, pixel, found, np.nan)
+    return Map("Mip levels", image_of_levels, "level", "turbo", limits=(0, coarsest))
 
 
 @np.errstate(all="ignore")

@@ -22,6 +22,8 @@ class RayTracer(Renderer):
     to, and with False none. Each of a pixel's `samples` is a ray of its own.
     """
 
+    _rasterizes = False
+
     def __init__(
         self,
         size: Size = (1920, 1080),

@@ -140,6 +140,12 @@ def test_refuses_a_pixel_that_is_not_there(x, y):
         draw("numpy", scene_of(quad())).explain(x, y)
 
 
+def test_refuses_a_ray_traced_frame(fast):
+    frame = gp.RayTracer((48, 32), fast).render(scene_of(quad()), AHEAD)
+    with pytest.raises(gp.OutputError, match="ray-traced"):
+        frame.explain(*SPOT)
+
+
 def test_an_empty_scene(backend):
     assert "No triangle covers it" in repr(draw(backend, gp.Scene(), AHEAD).explain(0, 0))
 

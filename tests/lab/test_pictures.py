@@ -88,6 +88,7 @@ def test_every_picture_draws(fast, items, tmp_path):
     frame = draw(fast, scene_of(*items))
     names = "depth", "overdraw", "clusters", "tiers", "mip_levels", "funnel"
     panels = {name: getattr(pictures, name)(frame) for name in names}
+    assert frame.explain(22, 13).color == tuple(frame.color[13, 22])  # They share an engine.
     panels |= {"$_$": frame, "mask": frame.depth > 0, "normal": frame.normal}
     pictures.show(panels).save(tmp_path / "all.png")
     assert np.asarray(Image.open(tmp_path / "all.png")).std() > 10
