@@ -94,14 +94,14 @@ class KernelStages:
         given["links"] = self._device.upload(
             layouts.records("Link", len(ids), depth_bits=depth_bits)
         )
-        given["has_cutouts"] = True
+        given["fronts"] = self._device.allocate(24 * self._workspace.pixels)
 
         def composite(plan: Plan) -> None:
             plan.fields |= given
             plan.features = plan.features | {"LAYERS"}
             blend.link_layers(plan)
             blend.sort_layers(plan, "blend")
-            blend.blend_pixels(plan)
+            blend.blend_pixels(plan, "blend")
 
         return self._run(composite)[1]
 

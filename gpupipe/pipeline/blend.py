@@ -28,10 +28,10 @@ def sort_layers(plan: Plan, stage: str) -> None:
     )
 
 
-def blend_pixels(plan: Plan) -> None:
+def blend_pixels(plan: Plan, stage: str) -> None:
     """Finish the pixels that the Fragment stage has shaded."""
     plan.add(
-        "blend", plan.module("blend/blend.cu", *_FEATURES, "RICH"), "blend_pixels", by_pixel(plan)
+        stage, plan.module("blend/blend.cu", *_FEATURES, "RICH"), "blend_pixels", by_pixel(plan)
     )
 
 

@@ -9,10 +9,10 @@ def by_pixel(plan: Plan) -> Work:
     return Work(plan.fields["plane_size"], "thread")
 
 
-def shade_pixels(plan: Plan) -> None:
+def shade_pixels(plan: Plan, stage: str) -> None:
     """Shade each pixel's nearest opaque triangles."""
     module = plan.shading_module("fragment/fragment.cu", "MANY_IDS", "MULTISAMPLE")
-    plan.add("fragment", module, "shade_pixels", by_pixel(plan))
+    plan.add(stage, module, "shade_pixels", by_pixel(plan))
 
 
 def shade_layers(plan: Plan, stage: str) -> None:

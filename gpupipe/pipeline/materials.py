@@ -36,6 +36,7 @@ def material_table(
         column = table[field]
         for row, material in enumerate(materials):
             column[row] = getattr(material, attribute, 0)
+    table["shininess"] = table["shininess"].clip(1)
     programs: dict[str, int] = {}
     text = ""
     for record, material in zip(table, materials, strict=True):

@@ -113,8 +113,10 @@ class Painter:
             chunk = max(min(self._tuning.chunk_clusters, tables.cluster_count), 1)
             workspace.fields["chunk_capacity"] = chunk
             workspace.need("chunk_clip", 12 * chunk * tables.fields["vertex_stride"])
+        fuse_shading = settings.fuse and (settings.samples == 1 or self._tuning.fuse_multisampling)
+        if settings.needs_color and not fuse_shading:
             workspace.need("surface", 16 * workspace.pixels * settings.samples)
-        plan_frame(plan := self.new_plan(), tables, settings, occlusion)
+        plan_frame(plan := self.new_plan(), tables, settings, occlusion, fuse_shading)
         return plan
 
     def _settings_fields(self) -> dict[str, Any]:

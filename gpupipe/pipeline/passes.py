@@ -9,7 +9,9 @@ from gpupipe.scene.settings import Settings
 _FUSED_NAMES = {"raster": "vertex+raster", "fragment": "fragment+blend", "blend": "fragment+blend"}
 
 
-def plan_frame(plan: Plan, tables: SceneTables, settings: Settings, occlusion: bool) -> None:
+def plan_frame(
+    plan: Plan, tables: SceneTables, settings: Settings, occlusion: bool, fuse_shading: bool
+) -> None:
     """Add all of a frame's launches. With `occlusion`, opaque surfaces take two passes."""
 
     def stage(name: str) -> str:
@@ -52,8 +54,8 @@ def plan_frame(plan: Plan, tables: SceneTables, settings: Settings, occlusion: b
 
     if settings.needs_surface:
         fragment.describe(plan, stage("fragment"))
-    if settings.needs_color and settings.fuse:
+    if settings.needs_color and fuse_shading:
         blend.shade_and_blend(plan)
     elif settings.needs_color:
-        fragment.shade_pixels(plan)
-        blend.blend_pixels(plan)
+        fragment.shade_pixels(plan, stage("fragment"))
+        blend.blend_pixels(plan, stage("blend"))

@@ -1,6 +1,6 @@
 """Turns meshes into clusters on the device. The kernels are in kernels/prepare/."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -85,6 +85,7 @@ class Batch:
             len(meshes[0].shader.varying_types) if isinstance(meshes[0], ShadedMesh) else 0
         )
         self._buffers: dict[str, Buffer] = {}
+        self._refits: dict[bytes, Callable[[], None]] = {}
 
         sizes = np.array([mesh.triangle_count for mesh in meshes])
         groups = -(-sizes // CONSTANTS["GROUP_TRIANGLES"])
@@ -150,11 +151,11 @@ class Batch:
 
     def measure(self, meshes: Sequence[Mesh]) -> None:
         """Fill in the meshes' bounds, so that NumPy need not."""
-        launches = [self._launch(FIT, "measure_meshes", Work(8 * self._groups, "warp"))]
-        if self.largest_cluster:  # Its origin will most likely stay, so refit in the same trip.
-            launches += self._fitting()
         self._device.fill(self._buffers["bounds"], 0xFF)
-        self._device.stopwatch.add("prepare", self._device.run(launches))
+        if self.largest_cluster:
+            self._refit()
+        else:
+            self._device.stopwatch.add("prepare", self._device.run([self._measuring()]))
         keys = self._device.read(self._buffers["bounds"], np.uint64, 6 * len(meshes))
         # Undo `sortable`. A key that nothing lowered comes out as NaN.
         least = np.where(keys >> 63, keys ^ np.uint64(1 << 63), ~keys).view(np.float64)
@@ -183,10 +184,29 @@ class Batch:
             self._device.write(self._buffers["meshes"], self._sources)
             if not self.largest_cluster:
                 self._build_clusters()
+            self._clear_normal_sums()
             self._device.run(self._fitting())
         if not self.moves:
             kept = {*_SHAPE, *_VERTEX_BYTES}
             self._buffers = {name: one for name, one in self._buffers.items() if name in kept}
+
+    def _refit(self) -> None:
+        """Measure and fit in one trip, since the origin will most likely stay."""
+        # New positions come in a few blocks of a memory pool by turns, so recordings get reused.
+        if (key := self._argument.tobytes()) not in self._refits:
+            if len(self._refits) >= 16:
+                self._refits.clear()
+            self._refits[key] = self._device.record([self._measuring(), *self._fitting()])
+        self._clear_normal_sums()
+        with self._device.stopwatch.time("prepare"):
+            self._refits[key]()
+
+    def _measuring(self) -> Launch:
+        return self._launch(FIT, "measure_meshes", Work(32 * self._groups, "warp"))
+
+    def _clear_normal_sums(self) -> None:
+        if self.kind.derives_normals:
+            self._device.fill(self._buffers["normal_sums"], 0)
 
     def _fitting(self) -> list[Launch]:
         """The launches that bring the clusters up to date with the positions."""
@@ -196,7 +216,6 @@ class Batch:
             self._launch(FIT, "fit_groups", Work(self._groups, "warp")),
         ]
         if self.kind.derives_normals:
-            self._device.fill(self._buffers["normal_sums"], 0)
             sums = 24 * 3 * CONSTANTS["CLUSTER_TRIANGLES"]
             launches += [
                 Launch(FIT, "sum_normals", [self._argument], by_cluster, shared_per_warp=sums),

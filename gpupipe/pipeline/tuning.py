@@ -13,6 +13,7 @@ class Tuning:
     medium_pixels: int  # a warp draws one with at most this many, and tiles draw the rest.
     occlusion_clusters: int  # With fewer clusters, a second pass costs more than it saves.
     ray_samples: int = 4  # A cluster near this few pixel centres is tested against their rays.
+    fuse_multisampling: bool = False  # A GPU gains more from packing each warp with triangles.
     first_capacity: int = 1 << 20  # The most items that any queue starts with room for.
     chunk_clusters: int = 1 << 16  # Clusters between an unfused Vertex and Raster.
     batch_triangles: int = 1 << 23  # Small meshes are prepared together, up to this size.
@@ -26,7 +27,11 @@ class Tuning:
 TUNINGS = {
     "cuda": Tuning(small_pixels=32, medium_pixels=2048, occlusion_clusters=16384),
     "cpu": Tuning(
-        small_pixels=512, medium_pixels=512, occlusion_clusters=4096, chunk_clusters=2048
+        small_pixels=512,
+        medium_pixels=512,
+        occlusion_clusters=4096,
+        fuse_multisampling=True,
+        chunk_clusters=2048,
     ),
     "simt": Tuning(small_pixels=16, medium_pixels=256, occlusion_clusters=8, chunk_clusters=2048),
 }

@@ -67,6 +67,7 @@ class Workspace:
             self.need("winners", 8 * self._samples)
         if "LAYERS" in features:
             self.need("first_link", 4 * self._samples, fill=0xFF)
+            self.need("fronts", self._samples * layouts.dtype("LayerColor").itemsize)
         guesses = {
             "spans": instances + tables.group_count // 32,
             "groups": tables.group_count,

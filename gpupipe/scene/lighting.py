@@ -74,7 +74,7 @@ class LightTable:
         if self.surroundings or not has_pbr or (self.has_ambient and not self.in_view_space):
             return self.surroundings
         return Surroundings(
-            studio(), np.full(3, 0.6), "pbr" if self.in_view_space else "metals", np.eye(3)
+            studio(), np.full(3, 0.45), "pbr" if self.in_view_space else "metals", np.eye(3)
         )
 
     def shadows(self, box: list[list[float]]) -> list[Shadow]:

@@ -16,14 +16,9 @@ struct Sums {
     }
 };
 
-// A sample's layers, which sort_layers has put in order.
+// What a sample's layers add up to: see sort.cu.
 DEVICE LayerColor composite(const Pipeline& p, u64 sample) {
-    LayerColor front = {splat(0), splat(1)};
-    for (u32 link = p.first_link[sample]; link != NO_LINK; link = p.links[link].next) {
-        const LayerColor layer = p.layer_colors[layer_of(p, link)];
-        front = {mad(front.through, layer.light, front.light), front.through * layer.through};
-    }
-    return front;
+    return p.first_link[sample] == NO_LINK ? LayerColor{splat(0), splat(1)} : p.fronts[sample];
 }
 
 // surface(coverage, light) gives the colours of opaque triangles.

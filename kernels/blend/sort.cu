@@ -1,18 +1,67 @@
-// Puts each sample's layers in order, nearest first, and drops what is cut away or hidden.
+// Puts each sample's layers in order, drops what is cut away or hidden, and composites the rest.
 #include "common/keys.cuh"
 #include "common/parallel.cuh"
 
-constexpr int SHORT_LIST = 32;
-
-struct Entry {
-    u32 depth_bits, link;
-};
+constexpr int SHORT_LIST = 16;
 
 DEVICE u64 id_of(const Pipeline& p, u32 link) { return p.layers[layer_of(p, link)].id; }
 
-DEVICE bool is_nearer(const Pipeline& p, Entry a, Entry b) {
-    return a.depth_bits != b.depth_bits ? a.depth_bits < b.depth_bits
-                                        : id_of(p, a.link) < id_of(p, b.link);
+// One sample's list, and what it adds up to when it is given its layers nearest first.
+struct Stack {
+    const Pipeline& p;
+    u32 sample;
+    bool has_clipped;
+    u32 nearest = NO_LINK, last = NO_LINK;
+    LayerColor sum = {splat(0), splat(1)};
+
+    // Calls visit(link, depth_bits) for the layers in front of the opaque surface, until it says
+    // no.
+    template <class Visit>
+    DEVICE bool for_each_in_front(Visit visit) const {
+        const u32 opaque_bits = depth_bits_of(p.keys[sample]);
+        for (u32 next = p.first_link[sample]; next != NO_LINK;) {
+            const u32 link = next, depth_bits = p.links[link].depth_bits;
+            next = p.links[link].next;
+            // The next pixel's layers were drawn just after this one's.
+            prefetch(p.links + link + 16), prefetch(p.layer_colors + layer_of(p, link) + 4);
+            bool is_in_front = depth_bits != opaque_bits
+                                   ? depth_bits < opaque_bits
+                                   : id_of(p, link) < winner_at(p, DEPTH_MASK, sample);
+            if (is_in_front && !visit(link, depth_bits)) return false;
+        }
+        return true;
+    }
+
+    DEVICE void add(u32 link) {
+        const LayerColor layer = p.layer_colors[layer_of(p, link)];
+        if (layer.through.x < 0) return;
+        // The pieces of a clipped triangle can overlap by a sliver after snapping. It counts once.
+        if (has_clipped && nearest != NO_LINK && id_of(p, link) == id_of(p, last)) return;
+        sum = {mad(sum.through, layer.light, sum.light), sum.through * layer.through};
+        nearest = nearest == NO_LINK ? link : nearest, last = link;
+    }
+};
+
+// Sorts a short list in registers. False if it is too long, or has a tie that ids must settle.
+DEVICE bool composite_short(Stack& stack) {
+    u64 sorted[SHORT_LIST];
+    UNROLL for (u64& entry : sorted) entry = EMPTY_KEY;
+    int count = 0;
+    bool fits = stack.for_each_in_front([&](u32 link, u32 depth_bits) {
+        u64 carried = u64(depth_bits) << 32 | link;
+        UNROLL for (int k = 0; k < SHORT_LIST; k++) {  // Insertion, with no index that varies.
+            if (k % 4 == 0 && k > count) break;
+            const u64 kept = min(sorted[k], carried);
+            carried = max(sorted[k], carried), sorted[k] = kept;
+        }
+        return ++count <= SHORT_LIST;
+    });
+    UNROLL for (int k = 1; k < SHORT_LIST; k++) fits &=
+        k >= count || sorted[k] >> 32 != sorted[k - 1] >> 32;
+    UNROLL for (int k = 0; k < SHORT_LIST; k++) {
+        if (fits && k < count) stack.add(u32(sorted[k]));
+    }
+    return fits;
 }
 
 // Merges two sorted lists into one.
@@ -20,7 +69,8 @@ DEVICE u32 merge(const Pipeline& p, u32 a, u32 b) {
     u32 first = NO_LINK;
     u32* end = &first;
     while (a != NO_LINK && b != NO_LINK) {
-        bool takes_a = is_nearer(p, {p.links[a].depth_bits, a}, {p.links[b].depth_bits, b});
+        const u32 a_bits = p.links[a].depth_bits, b_bits = p.links[b].depth_bits;
+        const bool takes_a = a_bits != b_bits ? a_bits < b_bits : id_of(p, a) < id_of(p, b);
         *end = takes_a ? a : b;
         end = &p.links[*end].next;
         (takes_a ? a : b) = *end;
@@ -29,57 +79,33 @@ DEVICE u32 merge(const Pipeline& p, u32 a, u32 b) {
     return first;
 }
 
-// Takes up to SHORT_LIST visible layers off the front of `next`, and gives them as a sorted list.
-DEVICE u32 sort_short_list(const Pipeline& p, u32& next, u32 opaque_bits, u64 opaque_id) {
-    Entry entries[SHORT_LIST];
-    int count = 0;
-    while (next != NO_LINK && count < SHORT_LIST) {
-        const Link link = p.links[next];
-        const Entry entry = {link.depth_bits, next};
-        next = link.next;
-        if (entry.depth_bits > opaque_bits ||
-            (entry.depth_bits == opaque_bits && id_of(p, entry.link) > opaque_id))
-            continue;
-        if (p.has_cutouts && p.layer_colors[layer_of(p, entry.link)].through.x < 0) continue;
-        int place = count++;
-        for (; place > 0 && is_nearer(p, entry, entries[place - 1]); place--)
-            entries[place] = entries[place - 1];
-        entries[place] = entry;
+// A merge sort of the list itself, so that a sample may have any number of layers.
+DEVICE void composite_long(Stack& stack) {
+    const Pipeline& p = stack.p;
+    // As in counting in binary: runs[k] holds 2^k layers if bit k of `count` is set.
+    u32 runs[32], count = 0, sorted = NO_LINK;
+    stack.for_each_in_front([&](u32 run, u32) {
+        p.links[run].next = NO_LINK;
+        int k = 0;
+        for (; count >> k & 1; k++) run = merge(p, runs[k], run);
+        runs[k] = run, count++;
+        return true;
+    });
+    for (int k = 0; k < 32 && count >> k; k++) {
+        if (count >> k & 1) sorted = merge(p, runs[k], sorted);
     }
-    u32 first = NO_LINK;
-    while (count-- > 0) p.links[entries[count].link].next = first, first = entries[count].link;
-    return first;
+    for (; sorted != NO_LINK; sorted = p.links[sorted].next) stack.add(sorted);
 }
 
-// A thread per sample. Short lists are merged in pairs, so a sample may have any number of layers.
+// A thread per sample. It leaves the sum in `fronts`, and the nearest layer in `first_link`.
 KERNEL void sort_layers(const __grid_constant__ Pipeline p) {
     note_start(p);
-    const bool was_clipped = p.totals->clipped_layers;
+    const bool has_clipped = p.totals->clipped_layers;
     for (u32 sample : each_thread(plane_count(p) * p.plane_size)) {
-        u32 next = p.first_link[sample];
-        if (next == NO_LINK) continue;
-        const u32 opaque_bits = depth_bits_of(p.keys[sample]);
-        const u64 opaque_id = winner_at(p, DEPTH_MASK, sample);
-
-        // As in counting in binary: runs[k] holds 2^k short lists if bit k of `count` is set.
-        u32 runs[28], count = 0, sorted = sort_short_list(p, next, opaque_bits, opaque_id);
-        for (; next != NO_LINK; count++) {
-            u32 run = sort_short_list(p, next, opaque_bits, opaque_id);
-            int k = 0;
-            for (; count >> k & 1; k++) run = merge(p, runs[k], run);
-            runs[k] = run;
-        }
-        for (int k = 0; count >> k; k++) {
-            if (count >> k & 1) sorted = merge(p, runs[k], sorted);
-        }
-        p.first_link[sample] = sorted;
-
-        // The pieces of a clipped triangle can overlap by a sliver after snapping. It counts once.
-        for (u32 link = sorted; was_clipped && link != NO_LINK; link = p.links[link].next) {
-            u32& after = p.links[link].next;
-            while (after != NO_LINK && id_of(p, after) == id_of(p, link))
-                after = p.links[after].next;
-        }
+        if (p.first_link[sample] == NO_LINK) continue;
+        Stack stack = {p, sample, has_clipped};
+        if (!composite_short(stack)) composite_long(stack);
+        p.first_link[sample] = stack.nearest, p.fronts[sample] = stack.sum;
     }
 }
 

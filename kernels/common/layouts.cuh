@@ -433,6 +433,7 @@ struct Pipeline {
     float3 ambient;
     const Panorama* panorama;  // Or null.
     u32 has_shadows;
+
     u32 has_cutouts;  // Masks or dithering.
     u32 has_glints;   // Glass or additive blending.
 
@@ -455,6 +456,7 @@ struct Pipeline {
     int medium_pixels;
 
     int ray_samples;
+
     u32 vertex_stride;  // At least the vertices of any cluster.
 
     // Working memory.
@@ -483,6 +485,7 @@ struct Pipeline {
     Patch* patches;
     u64* winners;  // Whole ids, in scenes with too many for a key. Else null.
     u32* first_link;
+    LayerColor* fronts;  // What each sample's layers add up to.
     u32* pyramid;
     u32 pyramid_start[7];
     float3* chunk_clip;  // Between Vertex and Raster, when they are not fused.

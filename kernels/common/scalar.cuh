@@ -21,6 +21,14 @@ DEVICE float saturate(float x) {
 #endif
 }
 
+DEVICE float float_of_u16(u32 x) {
+#ifdef GPUPIPE_CPU
+    return float(int(x));
+#else
+    return __uint_as_float(x | 0x4B000000) - 8388608.0f;  // Converting is slow; adding is not.
+#endif
+}
+
 // Of 16 bits. A CPU's own instruction for it may not vectorise.
 DEVICE int count_bits(u32 x) {
 #ifdef GPUPIPE_CPU

@@ -139,7 +139,8 @@ struct Shaders {
         USER_SHADERS(CALL_USERS)
 #undef CALL_USERS
         if (RICH && material.program == PROGRAM_PBR) return visit(with(PBR{}));
-        if (material.program == PROGRAM_BLINNPHONG) return visit(with(BlinnPhong{}));
+        // Lambert is Blinn-Phong with no highlight, and a GPU would spend more on choosing.
+        if (LANES == 1 || material.program == PROGRAM_BLINNPHONG) return visit(with(BlinnPhong{}));
         visit(with(Lambert{}));
     }
 };

@@ -26,22 +26,26 @@ struct Coordinates {
 
 // `sample` in shaders/library.cuh, with its steps as separate loops over the lanes: all but the
 // loads then vectorise. `shift` is added after the texture's transform.
+template <bool IS_ANISOTROPIC>
 DEVICE void sample_lanes(const Texture& stored, const Coordinates& at, int count, float2 shift,
                          Lanes4& result) {
-    const Texture texture = stored;
+    const Texture copy = stored;  // So that a CPU's compiler knows that it does not change.
+    const Texture& texture = LANES > 1 ? copy : stored;
     Lanes2 center, line;
     float level[LANES];
     int taps[LANES], most_taps = 1, is_between_levels = 0;
     FOR_SOME_LANES(i, count) {
-        Lookup lookup = plan_lookup(texture, at.uv[i], at.across[i], at.down[i]);
+        Lookup lookup = plan_lookup<IS_ANISOTROPIC>(texture, at.uv[i], at.across[i], at.down[i]);
         center.set(i, lookup.center + shift), line.set(i, lookup.line), level[i] = lookup.level,
                                                                         taps[i] = lookup.taps;
         most_taps = max(most_taps, lookup.taps),
         is_between_levels |= lookup.level > floorf(lookup.level);
         result.set(i, {0, 0, 0, 0});
     }
-    auto lookup = [&](int i) { return Lookup{center[i], line[i], level[i], taps[i]}; };
-    NO_UNROLL for (int tap = 0; tap < most_taps; tap++) {
+    auto lookup = [&](int i) {
+        return Lookup{center[i], line[i], level[i], IS_ANISOTROPIC ? taps[i] : 1};
+    };
+    NO_UNROLL for (int tap = 0; tap < (IS_ANISOTROPIC ? most_taps : 1); tap++) {
         Lanes2 place;
         Lanes4 color;
         FOR_SOME_LANES(i, count)
@@ -165,8 +169,11 @@ DEVICE void apply_maps(const Pipeline& p, const Placed& placed, const Material& 
         Lanes2 rise;
         const float2 size = {float(texture->width), float(texture->height)};
         NO_UNROLL for (int k = slot == BUMP_MAP ? 2 : 0; k >= 0; k--) {
-            sample_lanes(*texture, at, count, {k == 2 ? 1 / size.x : 0, k == 1 ? 1 / size.y : 0},
-                         texel);
+            float2 shift = {0, 0};
+            if (k > 0) shift = k == 2 ? float2{1 / size.x, 0} : float2{0, 1 / size.y};
+            texture->filter == FILTER_ANISOTROPIC
+                ? sample_lanes<true>(*texture, at, count, shift, texel)
+                : sample_lanes<false>(*texture, at, count, shift, texel);
             if (k == 2)
                 FOR_SOME_LANES(i, count) rise.x[i] = texel.x[i];
             if (k == 1)

@@ -39,8 +39,9 @@ struct Run {
     }
 };
 
-template <class Visit>
-DEVICE void for_each_run(const Pipeline& p, Visit visit) {
+// The lanes of a warp call between(is_last) together, after each turn.
+template <class Visit, class Between>
+DEVICE void for_each_run(const Pipeline& p, Visit visit, Between between) {
     constexpr int WIDTH = STAMP_WIDTH * RUN_WIDTH, HEIGHT = STAMP_HEIGHT * RUN_HEIGHT;
     const u32 columns = blocks_of(p.width, WIDTH);
     // A block's warps take neighbouring stamps, which share triangles and so cache lines.
@@ -53,9 +54,15 @@ DEVICE void for_each_run(const Pipeline& p, Visit visit) {
         int x = column * WIDTH + lane_index() % STAMP_WIDTH,
             y = row * HEIGHT + lane_index() / STAMP_WIDTH;
         if (x < p.width && y < p.height) visit(Run{x, y, p.width, p.height, p.pitch});
+        between(stamps.item + stamps.step >= stamps.last);
         row += row_step, column += column_step;
         if (column >= columns) column -= columns, row++;
     }
+}
+
+template <class Visit>
+DEVICE void for_each_run(const Pipeline& p, Visit visit) {
+    for_each_run(p, visit, [](bool) {});
 }
 
 // A triangle and a point on screen for each lane.

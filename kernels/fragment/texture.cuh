@@ -14,6 +14,7 @@ struct Lookup {
 };
 
 // `across` and `down` are how far uv moves from this pixel to its neighbours.
+template <bool MAY_BE_ANISOTROPIC = true>
 DEVICE Lookup plan_lookup(const Texture& texture, float2 uv, float2 across, float2 down) {
     const float* m = texture.transform;
     auto turn = [&](float2 v) { return float2{m[0] * v.x + m[1] * v.y, m[3] * v.x + m[4] * v.y}; };
@@ -22,7 +23,7 @@ DEVICE Lookup plan_lookup(const Texture& texture, float2 uv, float2 across, floa
     auto squared_texels = [&](float2 v) { return clamp(dot(v * size, v * size), 1.0f, 1e12f); };
     float a = squared_texels(across), b = squared_texels(down), longer = max(a, b);
     float most = texture.filter == FILTER_ANISOTROPIC ? MAX_TAPS : 1;
-    float taps = min(floorf(sqrtf(longer / min(a, b)) + 0.5f), most);
+    float taps = MAY_BE_ANISOTROPIC ? min(floorf(sqrtf(longer / min(a, b)) + 0.5f), most) : 1;
     // A float's bits, read as an integer, are its log2 to within 0.09, and need no library.
     float level =
         float(int(__float_as_uint(longer / (taps * taps)) - 0x3F800000)) * (0.5f / (1 << 23));
@@ -73,8 +74,8 @@ DEVICE Footprint footprint(const Texture& texture, int level, float2 uv) {
 
 DEVICE float4 unpack(u64 texel) {
     u32 low = u32(texel), high = u32(texel >> 32);
-    return {float(int(low & 0xFFFF)), float(int(low >> 16)), float(int(high & 0xFFFF)),
-            float(int(high >> 16))};
+    return {float_of_u16(low & 0xFFFF), float_of_u16(low >> 16), float_of_u16(high & 0xFFFF),
+            float_of_u16(high >> 16)};
 }
 
 DEVICE float4 mix_texels(u64 a, u64 b, u64 c, u64 d, float2 within) {

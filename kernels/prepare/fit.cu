@@ -12,9 +12,9 @@ DEVICE u64 sortable(double x) {
 DEVICE bool differs(double3 a, double3 b) { return (a.x != b.x) | (a.y != b.y) | (a.z != b.z); }
 
 // The box around each mesh's solid triangles (see Mesh.bounds): the least x, y, z, −x, −y and −z.
-// A warp takes 128 × 4 triangles.
+
 KERNEL void measure_meshes(const __grid_constant__ Batch batch) {
-    constexpr u32 PARTS = 8, PART = GROUP_TRIANGLES / PARTS;
+    constexpr u32 PARTS = 32, PART = GROUP_TRIANGLES / PARTS;
     for (u32 item : each_warp(batch.group_count * PARTS)) {
         SourceGroup group(batch, item / PARTS);
         u32 first = item % PARTS * PART;
@@ -40,7 +40,9 @@ KERNEL void measure_meshes(const __grid_constant__ Batch batch) {
         u64* bounds = batch.bounds + 6 * batch.mesh_of_group[item / PARTS];
         UNROLL for (int k = 0; k < 6; k++) {
             double value = warp_min(least[k]);
-            if (lane_index() == 0 && value != NONE) atomicMin(&bounds[k], sortable(value));
+            // Most warps have nothing to add, and looking is far cheaper than an atomic.
+            if (lane_index() == 0 && value != NONE && sortable(value) < bounds[k])
+                atomicMin(&bounds[k], sortable(value));
         }
     }
 }

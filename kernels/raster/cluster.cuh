@@ -134,8 +134,9 @@ DEVICE void raster_each_cluster(const Pipeline& p, u32 count, SourceOf source_of
     Pen pen(p);
     const DepthRule rule = pen.rule;
     Workbench bench(p.vertex_stride);
-    // With so few clusters that most of a GPU would stand idle, four warps share out each.
-    const int part_bits = WARP_SIZE > 1 && 2 * u64(count) <= gridDim.x * warps_per_block() ? 2 : 0;
+    // With so few clusters that a GPU would wait on its slowest warps, two or four share out each.
+    const u64 warps = WARP_SIZE > 1 ? gridDim.x * warps_per_block() : 0;
+    const int part_bits = 2 * u64(count) <= warps ? 2 : count <= 4 * warps ? 1 : 0;
     TriangleBatch batch;
     for (u32 item : each_warp(count << part_bits)) {
         auto source = source_of(item >> part_bits);

@@ -16,9 +16,11 @@ struct Pen {
     static constexpr u32 AT_ONCE = Claim::IS_EXCLUSIVE ? 16 * LANES : 1;
     const Pipeline& p;
     DepthRule rule;
+    u32 far_bits;
     u64 next = 0, end = 0;
 
-    DEVICE explicit Pen(const Pipeline& p) : p(p), rule(*p.view) {}
+    DEVICE explicit Pen(const Pipeline& p)
+        : p(p), rule(*p.view), far_bits(LAYERS ? p.view->far_bits : 0) {}
     DEVICE ~Pen() {
         if (LAYERS && AT_ONCE > 1 && next < end) atomicAdd(&p.totals->unused_layers, end - next);
         for (; LAYERS && AT_ONCE > 1 && next < min(end, u64(p.layers_capacity)); next++)
@@ -35,33 +37,43 @@ struct Pen {
         }
     }
 
-    // Lists a masked or see-through fragment with each sample that it may show in.
+    // Whether a masked or see-through fragment is worth listing. `sample` is of the pixel (x, y).
+    DEVICE bool may_show(u64 key, int x, int y, u32 sample) const {
+        return key != EMPTY_KEY && x < p.width &&
+               depth_bits_of(key) <=
+                   min(depth_bits_of(p.keys[sample]), limit_at(p, far_bits, y * p.pitch + x));
+    }
+    DEVICE void store_layer(u64 layer, u64 key, int x, int y, int own_sample) const {
+        p.layers[layer] = {p.id_base + (key & ID_MASK), u16(x), u16(y), own_sample};
+    }
+    template <bool SHARED>
+    DEVICE void link(u32 link, u64 key, u32 sample) const {
+        u32& first = p.first_link[sample];
+        if (SHARED && !Claim::IS_EXCLUSIVE) {
+            p.links[link] = {depth_bits_of(key), atomicExch(&first, link)};
+        } else {
+            p.links[link] = {depth_bits_of(key), first}, first = link;
+        }
+    }
+
+    // Lists such a fragment with each sample that it may show in.
     // key_at(s) is its key at sample s, or EMPTY_KEY.
     template <bool SHARED, class KeyAt>
     DEVICE void add_layer(int x, int y, KeyAt key_at) {
+        const bool is_alone = MULTISAMPLE && p.supersample;
         u64 layer = NO_ID;
-        const u32 pixel = y * p.pitch + x;
         NO_UNROLL for (int s = 0; s < plane_count(p); s++) {
             const u64 key = key_at(s);
-            const u32 sample = s * p.plane_size + pixel, depth_bits = depth_bits_of(key);
-            if (key == EMPTY_KEY || x >= p.width) continue;
-            if (depth_bits >
-                min(depth_bits_of(p.keys[sample]), limit_at(p, p.view->far_bits, pixel)))
-                continue;
-            const bool is_alone = MULTISAMPLE && p.supersample;
+            const u32 sample = s * p.plane_size + y * p.pitch + x;
+            if (!may_show(key, x, y, sample)) continue;
             if (layer == NO_ID || is_alone) {
                 if (AT_ONCE == 1 || next == end)
                     end = (next = atomicAdd(&p.totals->layers, u64(AT_ONCE))) + AT_ONCE;
                 if ((layer = next++) >= p.layers_capacity) return;
-                p.layers[layer] = {p.id_base + (key & ID_MASK), u16(x), u16(y), is_alone ? s : -1};
+                store_layer(layer, key, x, y, is_alone ? s : -1);
             }
-            const u32 link = MULTISAMPLE && !is_alone ? u32(layer) * p.plane_count + s : u32(layer);
-            u32& first = p.first_link[sample];
-            if (SHARED && !Claim::IS_EXCLUSIVE) {
-                p.links[link] = {depth_bits, atomicExch(&first, link)};
-            } else {
-                p.links[link] = {depth_bits, first}, first = link;
-            }
+            link<SHARED>(MULTISAMPLE && !is_alone ? u32(layer) * p.plane_count + s : u32(layer),
+                         key, sample);
         }
     }
 };

@@ -109,11 +109,42 @@ struct TileKeys {
     }
 };
 
+// Every layer takes its place from one counter, and atomics on one address wait for each other. So
+// here a warp counts its layers in all its rows first, and needs just one.
+DEVICE void list_layers_in_tile(const Brush<Wide>& brush, int left, int top, int rows) {
+    const Pipeline& p = brush.pen.p;
+    u64 keys[THREAD_ROWS];
+    u32 masks[THREAD_ROWS], total = 0;
+    UNROLL for (int j = 0; j < THREAD_ROWS; j++) {
+        const Edges<Wide> edges = brush.sampler.at(0, j);
+        keys[j] = j < rows && covers(edges) ? brush.key_at(edges) : EMPTY_KEY;
+        masks[j] =
+            warp_ballot(brush.pen.may_show(keys[j], left, top + j, (top + j) * p.pitch + left));
+        total += __popc(masks[j]);
+    }
+    u64 first = make_queue(p.layers, p.layers_capacity, &p.totals->layers).warp_reserve(total);
+    if (first + total > p.layers_capacity) {
+        for (u32 i : across_warp(total)) {  // The frame will be drawn again, but is shaded first.
+            if (first + i < p.layers_capacity) p.layers[first + i].id = NO_ID;
+        }
+        return;
+    }
+    UNROLL for (int j = 0; j < THREAD_ROWS; first += __popc(masks[j++])) {
+        if (!(masks[j] >> lane_index() & 1)) continue;
+        const u32 layer = u32(first) + rank_in(masks[j], lane_index());
+        brush.pen.store_layer(layer, keys[j], left, top + j, -1);
+        brush.pen.link<false>(layer, keys[j], (top + j) * p.pitch + left);
+    }
+}
+
 DEVICE void draw_in_tile(Pen& pen, const Setup& setup, TileKeys& keys) {
     const int first_row = setup.rect.y0 - keys.top, end_row = setup.rect.y1 - keys.top;
     const int width = min(setup.rect.x1 - keys.left, TILE_WIDTH);
-    if (end_row <= 0 || first_row >= THREAD_ROWS || width <= 0) return;
+    if (end_row <= 0 || first_row >= THREAD_ROWS) return;
     Brush<Wide> brush = {pen, sampler_at(setup, keys.left, keys.top), setup.id};
+    if (LAYERS && TileKeys::IN_REGISTERS)
+        return list_layers_in_tile(brush, keys.left, keys.top, end_row);
+    if (width <= 0) return;
     const Sampler<Wide>& sampler = brush.sampler;
     Edges<Wide> row = sampler.origin;
     if (TileKeys::IS_ONE_COLUMN) {
@@ -141,7 +172,7 @@ DEVICE void draw_in_tile(Pen& pen, const Setup& setup, TileKeys& keys) {
 
 // A block per tile of the image. There are few large triangles, so each tile simply looks through
 // all their rectangles for those that concern it.
-KERNEL void __launch_bounds__(128, LAYERS || MULTISAMPLE ? 4 : 8)
+KERNEL void __launch_bounds__(128, LAYERS || MULTISAMPLE ? 5 : 8)
     raster_large(const __grid_constant__ Pipeline p) {
     __shared__ u32 found[TILE_BATCH];
     __shared__ u32 found_count;

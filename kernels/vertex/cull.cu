@@ -68,7 +68,7 @@ KERNEL void cull_groups(const __grid_constant__ Pipeline p) {
 }
 
 // A warp per group, and a lane per cluster.
-KERNEL void cull_clusters(const __grid_constant__ Pipeline p) {
+KERNEL void __launch_bounds__(128, 7) cull_clusters(const __grid_constant__ Pipeline p) {
     note_start(p);
     u64 triangles = 0;
     for (u32 item : each_warp(QUEUE(p, groups).size())) {

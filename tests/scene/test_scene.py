@@ -53,7 +53,7 @@ def test_typed_colors_are_srgb_and_float_arrays_are_linear():
 @pytest.mark.parametrize("shape", [(1, 9), (7, 5), (16, 16), (33, 2)])
 def test_mipmaps_of_any_size_keep_the_mean(shape):
     image = np.random.default_rng(0).random((*shape, 4))
-    levels = gp.Texture(image).levels
+    levels = gp.Texture(image).mipmap(True).levels
     assert [level.shape[:2] for level in levels] == [
         tuple(max(side >> i, 1) for side in shape) for i in range(max(shape).bit_length())
     ]
@@ -62,7 +62,9 @@ def test_mipmaps_of_any_size_keep_the_mean(shape):
 
 def test_a_16_bit_grey_image_keeps_its_shade(tmp_path):
     Image.fromarray(np.full((2, 2), 0x8080, np.uint16)).save(tmp_path / "grey.png")
-    assert gp.Texture(tmp_path / "grey.png").levels[0][0, 0, 0] == round(0.2158605 * 65535)
+    assert gp.Texture(tmp_path / "grey.png").mipmap(True).levels[0][0, 0, 0] == round(
+        0.2158605 * 65535
+    )
 
 
 def test_a_scene_survives_pickling():
