@@ -9,7 +9,7 @@ CUDA_EXTRA := $(if $(CUDA_MAJOR),$(if $(filter 12,$(CUDA_MAJOR)),cuda12,cuda13))
 CPU_EXTRA := $(if $(shell command -v g++ || command -v clang++ || command -v c++),,cpu)
 DEMO_EXTRA := $(or $(CUDA_EXTRA),$(CPU_EXTRA))
 
-.PHONY: demo test test-full lint format gpu-check
+.PHONY: demo test test-full lint format gallery gpu-check
 
 demo: .venv/demo
 	$(BIN)/gpupipe demo
@@ -30,6 +30,12 @@ lint: .venv/dev
 format: .venv/dev
 	$(BIN)/ruff format .
 	$(BIN)/clang-format -i $(SOURCES)
+
+gallery: .venv/demo
+	$(BIN)/gpupipe demo --size 1280x720 -o docs/images/demo.jpg
+	for example in $$(grep -l showroom.run examples/*.py); do \
+		$(BIN)/python $$example docs/images || exit; \
+	done
 
 gpu-check:
 	PYTHON=$(PYTHON) bash scripts/gpu-check.sh
