@@ -122,6 +122,7 @@ class RayEngine(KernelEngine):
             "casts_shadow": device.upload(np.array(casts, np.uint8)),
             "targets": device.allocate(len(draws.transforms) * layouts.dtype("Target").itemsize),
             "target_count": len(draws.transforms),
+            "to_tree": device.allocate(3 * layouts.dtype("float4").itemsize),
             "bounces": rules.bounces,
             "min_energy": rules.min_energy,
             "all_lights_cast": rules.shadows is True,

@@ -13,11 +13,11 @@ from gpupipe.devices.layouts import CONSTANTS
 from gpupipe.devices.sources import Module
 from gpupipe.pipeline.tables import SceneTables
 from gpupipe.scene.arrays import Array, starts
+from gpupipe.scene.camera import box_corners
+from gpupipe.scene.draws import DrawList
 from gpupipe.scene.mesh import Mesh
 
 BUILD = Module("raytrace/build.cu")
-# A CPU tests a triangle against a whole vector of rays at once, so larger leaves pay there.
-_LEAF_TRIANGLES = {"cuda": 4, "simt": 4, "cpu": 8}
 _LARGE_MESH = 1 << 18  # Such a mesh is built alone, which leaves more of each key for its place.
 
 
@@ -47,7 +47,7 @@ def build_forest(device: Device, sizes: Sequence[int], leaf_size: int, **fields:
         item_count=items,
         leaf_size=leaf_size,
         index_bits=index_bits,
-        axis_bits=min((62 - index_bits - tree_bits) // 3, 16),
+        axis_bits=min((63 - index_bits - tree_bits) // 3, 16),
         **scratch,
         **fields,
     )
@@ -93,13 +93,20 @@ class Hierarchies:
     def update(self, tables: SceneTables) -> dict[str, Any]:
         """Catch up with the tables, and give Tracing's fields for them."""
         device, draws = self._device, tables.draws
-        low, high = np.array(draws.box or np.zeros((2, 3)))
-        with np.errstate(over="ignore"):
-            box = {"center": low / 2 + high / 2, "extent": (high / 2 - low / 2).astype(np.float32)}
-        trees = self._mesh_trees(tables)
+        center, rows, is_in_tree_space = _tree_space(draws)
+        space = layouts.records("TreeSpace", center=center, rows=rows)
+        corners = (box_corners(np.array(draws.box or [center, center])) - center) @ rows.T
+        limit = np.finfo(np.float32).max
+        low, high = corners.min(axis=0).clip(-limit, limit), corners.max(axis=0).clip(-limit, limit)
+        box = layouts.records("Box", center=(low + high) / 2, extent=(high - low) / 2)
         scene = {name: tables.fields[name] for name in ("meshes", "instances")}
-        top = build_forest(device, [len(draws.transforms)], 1, **scene, **box)
-        return {"nodes": top.nodes, "trees": device.upload(trees), **box}
+        return {
+            "trees": device.upload(self._mesh_trees(tables)),
+            "nodes": build_forest(device, [len(draws.transforms)], 1, **scene, space=space, box=box).nodes,
+            "space": space,
+            "reach": np.maximum(-low, high),
+            "is_in_tree_space": device.upload(is_in_tree_space),
+        }
 
     def forest_of(self, mesh: Mesh) -> tuple[Forest, int]:
         """Where a mesh's tree is, and its root."""
@@ -123,7 +130,7 @@ class Hierarchies:
             forest = build_forest(
                 self._device,
                 [meshes[number].triangle_count for number in numbers],
-                _LEAF_TRIANGLES[self._device.backend],
+                CONSTANTS["LEAF_TRIANGLES"],
                 meshes=tables.fields["meshes"],
                 mesh_of_tree=self._device.upload(np.array(numbers, np.uint32)),
             )
@@ -135,3 +142,19 @@ class Hierarchies:
             forest, root = self.forest_of(meshes[number])
             table[number] = forest.nodes.address, forest.triangles.address, root
         return table
+
+
+def _tree_space(draws: DrawList) -> tuple[Array, Array, Array]:
+    """A TreeSpace's center and rows, and which instances' meshes are stored in that very space.
+
+    A model's parts mostly share one transform. If so, that space serves all of them at once.
+    """
+    if draws.box:
+        main = draws.triangle_counts.argmax()
+        matrix, origins = draws.transforms[main], draws.origins[draws.mesh_index]
+        shares = (draws.transforms == matrix).all(axis=(1, 2)) & (origins == origins[main]).all(1)
+        is_common = 2 * draws.triangle_counts[shares].sum() >= draws.triangle_count
+        if is_common and np.isfinite(matrix).all() and np.linalg.cond(matrix[:, :3]) < 10:
+            return matrix @ np.append(origins[main], 1), np.linalg.inv(matrix[:, :3]), shares
+    center = np.mean(draws.box or np.zeros((2, 3)), axis=0)
+    return center, np.eye(3), np.zeros(len(draws.transforms), bool)

@@ -499,6 +499,7 @@ struct Pipeline {
 // --- The ray tracer ---
 
 constexpr int BRANCHES = 8;
+constexpr int LEAF_TRIANGLES = 4;
 constexpr int MAX_TREE_DEPTH = 24;
 constexpr int MAX_BOUNCES = 16;
 
@@ -524,13 +525,19 @@ struct ItemRange {
     u32 count;
 };
 
+// The space of the hierarchy over the instances: rows · (a point of the world − center).
+struct TreeSpace {
+    double3 center;
+    double3 rows[3];
+};
+
 // Hierarchies that are built together: one over each mesh's triangles, or one over all instances.
 // Node i is the root of tree i.
 struct Forest {
     const Mesh* meshes;
     const Instance* instances;  // Null if the items are triangles.
-    double3 center;             // Is subtracted from the instances' boxes ...
-    float3 extent;              // ... which then reach this far.
+    TreeSpace space;
+    Box box;  // Around all instances, in that space.
     const u32* mesh_of_tree;
     u32 tree_count;
     u32 item_count;
@@ -562,6 +569,7 @@ struct alignas(16) Target {
     u8 casts_shadow;
     u8 is_layered;
     u8 is_mirrored;
+    u8 is_in_tree_space;  // Then rays need not be moved for it.
     float3 to_world[4];  // By columns.
 };
 
@@ -575,10 +583,12 @@ struct RayCounts {
 // The ray tracer's kernels take this beside the Pipeline.
 struct Tracing {
     const TreeNode* nodes;  // Over the instances.
-    double3 center;
-    float3 extent;
-    const MeshTree* trees;   // By mesh.
+    TreeSpace space;
+    float3 reach;  // How far they extend from its origin.
+    const MeshTree* trees;  // By mesh.
+    const u8* is_in_tree_space;  // By instance.
     const u8* casts_shadow;  // By material.
+    float4* to_tree;  // Three rows, from this frame's world space.
     Target* targets;
     u32 target_count;
     int bounces;

@@ -26,7 +26,12 @@ DEVICE Bounds bounds_of(const LeafTriangle& triangle) {
 DEVICE Bounds instance_bounds(const Forest& forest, u32 index) {
     const Instance& instance = forest.instances[index];
     const Mesh& mesh = forest.meshes[instance.mesh];
-    const Placement m(instance, mesh, forest.center);
+    Placement m(instance, mesh, forest.space.center);
+    const double3* rows = forest.space.rows;
+    auto turned = [&](double3 v) {
+        return double3{dot(rows[0], v), dot(rows[1], v), dot(rows[2], v)};
+    };
+    m.x = turned(m.x), m.y = turned(m.y), m.z = turned(m.z), m.offset = turned(m.offset);
     if (!mesh.geometry.triangle_count || mesh.box.extent.x < 0 || !m.has_inverse()) return {};
     const float3 center = to_float(m.direction(to_double(mesh.box.center)) + m.offset);
     const float3 e = mesh.box.extent + reach_of(mesh) * ROUNDING;
@@ -56,12 +61,12 @@ DEVICE u64 morton_code(u32 x, u32 y, u32 z) {
     return spread(x) << 2 | spread(y) << 1 | spread(z);
 }
 
-// A key is the tree, a class of size, the Morton code and the item. One huge wall among small
-// things would swell every box above it, so the classes give large items branches of their own.
+// A key is the tree, whether the item is large, the Morton code and the item. One huge wall among
+// small things would swell every box above it, so large items get branches of their own.
 KERNEL void make_tree_keys(const __grid_constant__ Forest forest) {
     for (u32 item : each_thread(forest.item_count)) {
         const u32 tree = tree_of(forest, item), index = item - forest.ranges[tree].first;
-        Box whole = {splat(0), forest.extent};
+        Box whole = forest.box;
         Bounds bounds;
         if (forest.instances) {
             bounds = instance_bounds(forest, index);
@@ -75,7 +80,7 @@ KERNEL void make_tree_keys(const __grid_constant__ Forest forest) {
         auto cell = [&](float x) { return u32(clamp(x, 0.0f, cells - 1)); };
         // Among n items that tile a surface, each is about 1/√n of it across.
         const float size = largest(box.extent) * per_size * sqrtf(forest.ranges[tree].count);
-        u64 key = u64(tree) << 2 | (size > 12) + (size > 48) + (size > 192);
+        u64 key = u64(tree) << 1 | (size > 48);
         key =
             key << 3 * forest.axis_bits | morton_code(cell(place.x), cell(place.y), cell(place.z));
         forest.keys[item] = key << forest.index_bits | index;
@@ -94,6 +99,10 @@ DEVICE u32 first_half(const u64* keys, u32 count) {
     return high;
 }
 
+DEVICE void merge(Bounds& bounds, Bounds other) {
+    bounds = {lower(bounds.low, other.low), upper(bounds.high, other.high)};
+}
+
 // Gives each node of one level its children, by cutting the longest list in two up to seven times.
 KERNEL void split_nodes(const __grid_constant__ Forest forest, u32 first, u32 count, int level) {
     for (u32 i : each_thread(count)) {
@@ -107,7 +116,7 @@ KERNEL void split_nodes(const __grid_constant__ Forest forest, u32 first, u32 co
             const u32 start = parts.first[longest], length = parts.count[longest];
             if (length <= forest.leaf_size) break;
             const u32 cut =
-                level < LAST_MORTON_LEVEL ? first_half(forest.keys + start, length) : length / 2;
+                level >= LAST_MORTON_LEVEL ? length / 2 : first_half(forest.keys + start, length);
             parts.count[longest] = cut;
             parts.first[made] = start + cut, parts.count[made] = length - cut;
         }
@@ -121,10 +130,6 @@ KERNEL void split_nodes(const __grid_constant__ Forest forest, u32 first, u32 co
         }
         forest.children[first + i] = parts;
     }
-}
-
-DEVICE void merge(Bounds& bounds, Bounds other) {
-    bounds = {lower(bounds.low, other.low), upper(bounds.high, other.high)};
 }
 
 // Copies a leaf's triangles to where rays will read them side by side, and gives their box.
@@ -173,7 +178,14 @@ KERNEL void fit_nodes(const __grid_constant__ Forest forest, u32 first, u32 coun
 KERNEL void place_targets(const __grid_constant__ Pipeline p,
                           const __grid_constant__ Tracing scene) {
     note_start(p);
-    if (blockIdx.x == 0 && threadIdx.x == 0) *scene.counts = {};
+    if (blockIdx.x == 0 && threadIdx.x == 0) {
+        *scene.counts = {};
+        UNROLL for (int k = 0; k < 3; k++) {
+            const double3 row = scene.space.rows[k];
+            scene.to_tree[k] =
+                extend(to_float(row), float(dot(row, p.view->eye - scene.space.center)));
+        }
+    }
     for (u32 i : each_thread(scene.target_count)) {
         const Instance& instance = p.instances[i];
         const Mesh& mesh = p.meshes[instance.mesh];
@@ -192,6 +204,7 @@ KERNEL void place_targets(const __grid_constant__ Pipeline p,
                             scene.casts_shadow[instance.material],
                             material.is_layered,
                             per_volume < 0,
+                            scene.is_in_tree_space[i],
                             {to_float(m.x), to_float(m.y), to_float(m.z), to_float(m.offset)}};
     }
 }

@@ -1,5 +1,4 @@
-// Rays that run the same way along all three axes, and the two tests of them: against a box, and
-// against a triangle.
+// Rays that run the same way along all three axes, and the tests of them against a box.
 #pragma once
 
 #include "raytrace/placement.cuh"
@@ -27,7 +26,8 @@ struct Bundle {
     RayVectors per_step, enter_offset, leave_offset;
     int enter_row[3], leave_row[3];  // Of a node's planes.
     // The extremes over the bundle, with which one test speaks for all of its rays.
-    float least_per_step[3], most_per_step[3], front_origin[3], rear_origin[3];
+    float soonest_per_step[3], soonest_offset[3], latest_per_step[3], latest_offset[3];
+    float width = 0, widening = 0;  // At t, its rays lie within about width + t · widening.
 
     // Takes the first waiting ray and all like it off `waiting`. The boxes lie within `reach`.
     DEVICE Bundle(const Rays& rays, RayFloats& waiting, int leader, float3 reach) {
@@ -68,23 +68,32 @@ struct Bundle {
                 front = is_in ? min(front, -place - slack) : front;
                 rear = is_in ? min(rear, place - slack) : rear;
             }
-            least_per_step[k] = least_of(least) * sign, most_per_step[k] = -least_of(most) * sign;
-            front_origin[k] = -least_of(front) * sign, rear_origin[k] = least_of(rear) * sign;
+            const float slow = -least_of(most), fast = least_of(least);
+            const float foremost = -least_of(front), hindmost = least_of(rear);
+            soonest_per_step[k] = fast * sign, soonest_offset[k] = -foremost * fast;
+            latest_per_step[k] = slow * sign, latest_offset[k] = -hindmost * slow;
+            width = max(width, foremost - hindmost), widening = max(widening, 1 / fast - 1 / slow);
         }
     }
 
     // No ray enters the child's box before this. It is infinite if surely none does at all.
     DEVICE float earliest_entry(const TreeNode& node, int child) const {
-        float enter = 0, leave = FLOAT_MAX;
+        float enter[3], leave[3];
         FOR_AXES(k) {
-            const float near = node.planes[enter_row[k] + child] - front_origin[k];
-            const float far = node.planes[leave_row[k] + child] - rear_origin[k];
-            enter = max(enter, LANES == 1 ? near * least_per_step[k]
-                                          : min(near * least_per_step[k], near * most_per_step[k]));
-            leave = min(leave, LANES == 1 ? far * least_per_step[k]
-                                          : max(far * least_per_step[k], far * most_per_step[k]));
+            enter[k] =
+                mad(node.planes[enter_row[k] + child], soonest_per_step[k], soonest_offset[k]);
+            leave[k] = mad(node.planes[leave_row[k] + child], latest_per_step[k], latest_offset[k]);
         }
-        return enter <= leave ? enter : infinity();
+        const float last_in = max(max(0.0f, enter[0]), max(enter[1], enter[2]));
+        return last_in <= min(leave[0], min(leave[1], leave[2])) ? last_in : infinity();
+    }
+
+    // Whether the bundle, at t, is so much thinner than the box that it is nearly a single ray.
+    DEVICE bool is_thin_beside(const TreeNode& node, int child, float t) const {
+        auto side = [&](int k) {
+            return node.planes[(k + 3) * BRANCHES + child] - node.planes[k * BRANCHES + child];
+        };
+        return LANES == 1 || side(0) + side(1) + side(2) > 6 * mad(t, widening, width);
     }
 
     // The slab test: a ray is in a box while it is between all three pairs of planes. Gives a bit
@@ -118,62 +127,3 @@ DEVICE void for_each_bundle(const Rays& rays, float3 reach, Visit visit) {
         visit(Bundle(rays, waiting, first_lane(left), reach));
     } while (LANES > 1);
 }
-
-// The watertight triangle test of Woop, Benthin and Wald (2013). Space is sheared so that the ray
-// runs along an axis, and what remains is a rasterizer's question: is the point (0, 0) inside three
-// edges? Neighbours compute the very same number for the edge they share, so no ray slips between.
-struct Shear {
-    int x, y, z;  // Which axes play these parts.
-    RayFloats slope_x, slope_y, shift_x, shift_y, origin_z, per_step_z;
-
-    DEVICE Shear(const Rays& rays, const Bundle& bundle) : z(bundle.main_axis) {
-        // In this order, all three edge functions are positive on a front face.
-        x = (z + (bundle.falls_on_main_axis ? 1 : 2)) % 3, y = 3 - x - z;
-        FOR_VECTORS(v) {
-            const Floats per = bundle.per_step.along(z, v), from = rays.origin.along(z, v);
-            per_step_z.vector[v] = per, origin_z.vector[v] = from;
-            slope_x.vector[v] = -rays.direction.along(x, v) * per;
-            slope_y.vector[v] = -rays.direction.along(y, v) * per;
-            shift_x.vector[v] = mad(slope_x.vector[v], from, rays.origin.along(x, v));
-            shift_y.vector[v] = mad(slope_y.vector[v], from, rays.origin.along(y, v));
-        }
-    }
-
-    // Tests vector v of the rays against some triangles, and keeps the nearest hits.
-    DEVICE void hit(const LeafTriangle* triangles, u32 count, int instance, bool is_single_sided,
-                    int v, Floats start, Hits& hits) const {
-        Floats t = hits.t.vector[v], second = hits.second.vector[v], third = hits.third.vector[v];
-        // As in the rasterizer, a tie goes to the lower instance, and then to the lower triangle.
-        const Ints holder = hits.instance.vector[v];
-        const Ints rival = holder == instance  ? hits.triangle.vector[v]
-                           : holder > instance ? all(0x7FFFFFFF)
-                                               : all(NOTHING);
-        Ints winner = rival;
-        const Floats back_limit = all(is_single_sided ? -infinity() : 0.0f);
-        for (const LeafTriangle* triangle = triangles; triangle < triangles + count; triangle++) {
-            Floats px[3], py[3], pz[3];
-            FOR_AXES(k) {
-                const float* corner = triangle->corners + 3 * k;
-                pz[k] = all(corner[z]);
-                px[k] = mad(slope_x.vector[v], pz[k], all(corner[x])) - shift_x.vector[v];
-                py[k] = mad(slope_y.vector[v], pz[k], all(corner[y])) - shift_y.vector[v];
-            }
-            const Floats a = px[1] * py[2] - py[1] * px[2], b = px[2] * py[0] - py[2] * px[0],
-                         c = px[0] * py[1] - py[0] * px[1];
-            const Floats inside = max(min(a, min(b, c)), back_limit - max(a, max(b, c)));
-            if (!where_at_most(all(0.0f), inside)) continue;
-            const Floats per_area = 1 / (a + b + c), w1 = b * per_area, w2 = c * per_area;
-            const Floats here =
-                mad(w1, pz[1] - pz[0], mad(w2, pz[2] - pz[0], pz[0] - origin_z.vector[v])) *
-                per_step_z.vector[v];
-            const auto wins = (inside >= 0) & (here >= start) &
-                              ((here < t) | ((here == t) & (triangle->id < winner)));
-            t = wins ? here : t, winner = wins ? all(triangle->id) : winner;
-            second = wins ? w1 : second, third = wins ? w2 : third;
-        }
-        const auto is_new = winner != rival;
-        hits.t.vector[v] = t, hits.second.vector[v] = second, hits.third.vector[v] = third;
-        hits.triangle.vector[v] = is_new ? winner : hits.triangle.vector[v];
-        hits.instance.vector[v] = is_new ? all(instance) : holder;
-    }
-};

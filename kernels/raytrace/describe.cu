@@ -18,7 +18,7 @@ KERNEL void __launch_bounds__(128)
         for (int i = 0; RICH && i < LANES; i++) weights[i] = normal[i] = splat(0);
         for (bool goes_on = true; goes_on;) {
             FOR_VECTORS(v) hits.t.vector[v] = all(view.far);
-            trace<false>(scene, view, rays, passed, hits);
+            trace<false>(scene, rays, passed, hits);
             goes_on = false;
             for (int i = 0; (LAYERS || RICH) && i < LANES; i++) {
                 const int instance = hits.instance.lane[i];

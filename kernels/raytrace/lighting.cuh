@@ -20,7 +20,7 @@ DEVICE void cast_shadows(const Pipeline& p, const Tracing& scene, const Points& 
     for (bool goes_on = true; goes_on;) {
         Hits hits;
         hits.t = end;
-        trace<true>(scene, *p.view, rays, passed, hits);
+        trace<true>(scene, rays, passed, hits);
         goes_on = false;
         for (int i = 0; i < LANES; i++) {
             rays.start.lane[i] = infinity();

@@ -65,6 +65,20 @@ constexpr int VECTORS = LANES / VECTOR_SIZE;
 #define FOR_CHILDREN(k) UNROLL for (int k = 0; k < BRANCHES; k++)
 #endif
 
+// A bit for each child of which test(child) holds.
+template <class Test>
+DEVICE u32 children_where(Test test) {
+#if defined(GPUPIPE_CPU) && defined(__AVX__)
+    alignas(32) float signs[BRANCHES];
+    FOR_CHILDREN(k) signs[k] = __uint_as_float(-u32(test(k)));
+    return _mm256_movemask_ps(_mm256_load_ps(signs));
+#else
+    u32 mask = 0;
+    FOR_CHILDREN(k) mask |= u32(test(k)) << k;
+    return mask;
+#endif
+}
+
 DEVICE Floats all(float x) { return x - Floats{}; }
 DEVICE Ints all(int x) { return x - Ints{}; }
 DEVICE float infinity() { return __uint_as_float(0x7F800000); }

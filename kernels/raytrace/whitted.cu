@@ -54,7 +54,7 @@ struct Tracer {
     DEVICE void find_points(const Branch& branch, Hits& hits, Points& points) {
         const View& view = *p.view;
         for (int i = 0; i < LANES; i++) hits.t.lane[i] = branch.bounces[i] ? FLOAT_MAX : view.far;
-        trace<false>(scene, view, branch.rays, branch.passed, hits);
+        trace<false>(scene, branch.rays, branch.passed, hits);
         points.lit = 0;
         for (int i = 0; i < LANES; i++) {
             const int instance = hits.instance.lane[i];
