@@ -157,7 +157,10 @@ class Frame:
     def retrace(self) -> "Retrace":
         """The means to go over this frame again, step by step. Its scene must be unedited."""
         if self._source is None:
-            raise OutputError("a ray-traced frame has no fragments to inspect: use gp.Renderer")
+            raise OutputError(
+                "a frame that is ray-traced, or has stages of your own, cannot be inspected: "
+                "draw the scene with gp.Renderer"
+            )
         self._source.check_unedited()
         return self._retrace
 
