@@ -128,7 +128,7 @@ class Batch:
     @property
     def shape_bytes(self) -> int:
         """The device memory that positions, topology and id maps take."""
-        kept = (*_SHAPE, "source_vertex", "source_triangles", "source_positions")
+        kept = (*_SHAPE, "source_vertex")
         return sum(self._buffers[name].nbytes for name in kept if name in self._buffers)
 
     @property
@@ -178,17 +178,20 @@ class Batch:
         layouts.assign(
             self.records["box"], {"center": low / 2 + high / 2, "extent": high / 2 - low / 2}
         )
-        if is_fitted:
-            return
-        with self._device.stopwatch.time("prepare"):
-            self._device.write(self._buffers["meshes"], self._sources)
-            if not self.largest_cluster:
-                self._build_clusters()
-            self._clear_normal_sums()
-            self._device.run(self._fitting())
-        if not self.moves:
-            kept = {*_SHAPE, *_VERTEX_BYTES}
-            self._buffers = {name: one for name, one in self._buffers.items() if name in kept}
+        if not is_fitted:
+            with self._device.stopwatch.time("prepare"):
+                self._device.write(self._buffers["meshes"], self._sources)
+                if not self.largest_cluster:
+                    self._build_clusters()
+                self._clear_normal_sums()
+                self._device.run(self._fitting())
+        # A batch that moves is given new positions and normals before it next needs any.
+        kept = (
+            self._buffers.keys() - {"source_positions", "source_normals"}
+            if self.moves
+            else {*_SHAPE, *_VERTEX_BYTES}
+        )
+        self._buffers = {name: one for name, one in self._buffers.items() if name in kept}
 
     def _refit(self) -> None:
         """Measure and fit in one trip, since the origin will most likely stay."""
@@ -258,6 +261,8 @@ class Batch:
             self._allocate(normal_sums=24 * self._vertices)
         device.run([self._launch(CLUSTER, "link_vertices", by_group)])
         self.largest_cluster = ~largest
+        del self._buffers["source_triangles"]
+        self._argument["source_triangles"] = 0
 
         def part(name: str, first: str, itemsize: int) -> Array:
             return self._sources[first].astype(np.uint64) * itemsize + self._buffers[name].address

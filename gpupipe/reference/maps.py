@@ -17,10 +17,11 @@ class Coordinates:
     def __init__(self, surface: Surface, uv_set: int, step: float) -> None:
         self.corner = surface.gather(surface.geometry.attribute("uvs2" if uv_set else "uvs"))
         self.uv = interpolate(surface.weights, self.corner)
-        beside = (surface.areas_at(offset) for offset in ((step, 0), (0, step)))
-        self.across, self.down = (
-            interpolate(a * (1 / (a[0] + a[1] + a[2])), self.corner) - self.uv for a in beside
+        areas = (surface.areas_at(offset) for offset in ((0, 0), (step, 0), (0, step)))
+        here, right, below = (
+            interpolate(a * (1 / (a[0] + a[1] + a[2])), self.corner) for a in areas
         )
+        self.across, self.down = right - here, below - here
 
 
 def find_tangents(surface: Surface, at: Coordinates, texture: Texture) -> tuple[Array, Array]:

@@ -156,4 +156,14 @@ class Picture:
             subpixel = ((np.array([x, y]) + 0.5 + np.c_[list(offset)] / 16) * SUBPIXELS).astype(
                 np.float32
             )
-            yield part, Surface(self.geometry, self.placed, self.view, subpixel, ids[part])
+            yield (
+                part,
+                Surface(
+                    self.geometry,
+                    self.placed,
+                    self.view,
+                    subpixel,
+                    ids[part],
+                    self.settings.samples > 1,
+                ),
+            )

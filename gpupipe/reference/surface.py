@@ -4,7 +4,7 @@ import numpy as np
 
 from gpupipe.reference.geometry import Geometry
 from gpupipe.reference.raster import DepthRule
-from gpupipe.reference.texture import clamp
+from gpupipe.reference.texture import clamp, mix
 from gpupipe.reference.vertex import Placed, dot, to_clip
 from gpupipe.scene.arrays import Array
 from gpupipe.scene.normals import area_normals
@@ -25,7 +25,13 @@ class Surface:
     """The points where the triangles `ids` meet the rays through (2,N) places on screen."""
 
     def __init__(
-        self, geometry: Geometry, placed: Placed, view: View, subpixel: Array, ids: Array
+        self,
+        geometry: Geometry,
+        placed: Placed,
+        view: View,
+        subpixel: Array,
+        ids: Array,
+        multisample: bool = False,
     ) -> None:
         self.geometry, self.placed, self.rule = geometry, placed, DepthRule(view)
         self.instance, self.row = geometry.locate(ids)
@@ -46,10 +52,11 @@ class Surface:
         total = inside[0] + inside[1] + inside[2]
         self.weights = np.where((total > 1e-36) & (total < 1e36), inside * (1 / total), 1 / 3)
 
-        if self.is_sprite.any():  # The point of a line that passes nearest the pixel's ray.
-            x, y = self._from_ray(subpixel)
-            back_x, back_y = x[0] - x[1], y[0] - y[1]
-            t = clamp((x[0] * back_x + y[0] * back_y) / (back_x * back_x + back_y * back_y), 0, 1)
+        if multisample:
+            is_outside = (areas.max(axis=0) > 0) & (areas.min(axis=0) < 0)
+            self.weights = np.where(is_outside, self._weights_beside(), self.weights)
+        if self.is_sprite.any():
+            t, _ = self._nearest_on_edge(0, 1)
             self.weights = np.where(self.is_sprite, [1 - t, t, 0 * t], self.weights)
             self.facing[self.is_sprite] = 1
 
@@ -60,6 +67,26 @@ class Surface:
     def edge(self, k: int) -> Array:
         """From the first corner to corner k, in world space."""
         return np.asarray(self.to_world @ (self.clip[:, k] - self.clip[:, 0]))
+
+    def _nearest_on_edge(self, start: int, end: int) -> tuple[Array, Array]:
+        """How far along an edge it passes nearest the ray, and the squared subpixels between."""
+        (x, y), w = self._from_ray(self.subpixel), self.rule.w(self.clip[2])
+        back_x, back_y = x[start] - x[end], y[start] - y[end]
+        t = clamp(
+            (x[start] * back_x + y[start] * back_y) / (back_x * back_x + back_y * back_y), 0, 1
+        )
+        miss_x, miss_y, w = x[start] - back_x * t, y[start] - back_y * t, mix(w[start], w[end], t)
+        return t, np.where(w > 0, (miss_x * miss_x + miss_y * miss_y) / (w * w), np.inf)
+
+    def _weights_beside(self) -> Array:
+        """For centres well outside their triangles: the weights of the nearest point of an edge."""
+        weights, least = self.weights, np.full(len(self.row), np.finfo(np.float32).max)
+        for start, end in ((0, 1), (1, 2), (2, 0)):
+            t, squared = self._nearest_on_edge(start, end)
+            on_edge = np.zeros_like(weights)
+            on_edge[start], on_edge[end] = 1 - t, t
+            weights, least = np.where(squared < least, on_edge, weights), np.fmin(squared, least)
+        return np.where(least > 4, weights, self.weights)
 
     def _from_ray(self, subpixel: Array) -> Array:
         return np.asarray(self.clip[:2] - subpixel[:, None] * self.rule.w(self.clip[2]))

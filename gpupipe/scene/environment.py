@@ -55,14 +55,19 @@ class Environment:
         directions, light = self._samples
         for level, side in list(enumerate(_WORKING_SIDES))[1:]:
             alpha_squared = np.float32(level / (LEVELS - 1)) ** 4
-            cosine = _unfolded_directions(side).reshape(-1, 3) @ directions.T
-            # GGX's lobe, seen along the normal: then (n·h)² is (1 + n·l) / 2.
-            lobe = np.maximum(cosine, 0) / np.square((1 + cosine) * ((alpha_squared - 1) / 2) + 1)
-            total = (lobe @ light).reshape(side, side, 4)
-            place = np.linspace(0, side - 1, SIDE)
-            levels[level, ..., :3] = bilinear(
-                total[..., :3] / total[..., 3:], *np.meshgrid(place, place)
-            )
+            mirrored = _unfolded_directions(side)
+            total = np.empty((side, side, 4), np.float32)
+            for row_of_map, toward in zip(total, mirrored, strict=True):  # A row fits in the cache.
+                cosine = toward @ directions.T
+                # GGX's lobe, seen along the normal: then (n·h)² is (1 + n·l) / 2.
+                spread = cosine * ((alpha_squared - 1) / 2) + (alpha_squared + 1) / 2
+                row_of_map[:] = (np.maximum(cosine, 0) / (spread * spread)) @ light
+            # Enlarge it along one axis and then the other.
+            place = np.linspace(0, side - 1, SIDE, dtype=np.float32)[:, None]
+            tents = np.maximum(1 - abs(place - np.arange(side, dtype=np.float32)), 0)
+            levels[level, ..., :3] = (
+                tents @ (total[..., :3] / total[..., 3:]).transpose(2, 0, 1) @ tents.T
+            ).transpose(1, 2, 0)
         return levels
 
     @cached_property

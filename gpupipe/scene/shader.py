@@ -16,6 +16,13 @@ from gpupipe.scene.texture import Texture
 
 MAX_VARYINGS = 4
 _TYPES = {(): "float", (2,): "float2", (3,): "float3", (4,): "float4"}
+# A uniform or a varying of one of these names would hide it: see kernels/shaders/interface.cuh.
+_HOOKS = ("vertex", "fragment", "light", "ambient")
+_FIELDS = (
+    *("position", "normal", "to_eye", "color", "emissive", "metallic", "roughness", "occlusion"),
+    *("transmission", "specular", "shininess", "uv", "uv_across", "uv_down", "pixel"),
+    *("resolution", "facing", "index", "load", "store", "first", "stride", "slots"),
+)
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 
 
@@ -39,16 +46,18 @@ class Shader:
         if not isinstance(code, str):
             raise ArgumentError(f"a shader's code must be a string, not {type(code).__name__}")
         hooks = set(re.findall(r"\b(?:void|float3)\s+(\w+)\s*\(", _COMMENT.sub("", code)))
-        if not hooks & {"vertex", "fragment", "light", "ambient"}:
+        if hooks.isdisjoint(_HOOKS):
             raise ArgumentError(
                 "the shader defines none of the functions vertex, fragment, light and ambient: "
                 "write, for instance, `__device__ void fragment(Fragment& f) { ... }`"
             )
         self._code, self.name = code, str(name)
         self.moves_vertices, self.sets_normals = "vertex" in hooks, bool(sets_normals)
-        self._uniforms = {_identifier(k): _uniform(k, v) for k, v in (uniforms or {}).items()}
+        self._uniforms = {
+            _identifier(k, _HOOKS): _uniform(k, v) for k, v in (uniforms or {}).items()
+        }
         self._varyings = {
-            _identifier(k): choice(v, "type of varying", _TYPES.values())
+            _identifier(k, _FIELDS): choice(v, "type of varying", _TYPES.values())
             for k, v in (varyings or {}).items()
         }
         if len(self._varyings) > MAX_VARYINGS:
@@ -105,7 +114,9 @@ class ShadedMesh(Mesh):
         return getattr(object.__getattribute__(self, "base"), name)
 
 
-def _identifier(name: str) -> str:
+def _identifier(name: str, taken: tuple[str, ...]) -> str:
+    if name in taken:
+        raise ArgumentError(f"{name!r} already means something in a shader: choose another name")
     if not (isinstance(name, str) and name.isascii() and name.isidentifier()):
         raise ArgumentError(f"{name!r} cannot name a uniform or varying: it is no C identifier")
     return name

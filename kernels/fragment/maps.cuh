@@ -17,8 +17,8 @@ struct Coordinates {
                 float3 areas = surface.areas_at(rule, i, offset);
                 return uv_at(areas * (1 / sum_of(areas)));
             };
-            float2 here = uv_at(surface.weights[i]);
-            uv.set(i, here), across.set(i, uv_beside({step, 0}) - here),
+            float2 here = uv_beside({0, 0});
+            uv.set(i, uv_at(surface.weights[i])), across.set(i, uv_beside({step, 0}) - here),
                 down.set(i, uv_beside({0, step}) - here);
         }
     }

@@ -17,6 +17,11 @@ DEVICE float2 from_ray(DepthRule rule, float2 subpixel, float3 clip) {
     return float2{clip.x, clip.y} - subpixel * rule.w(clip.z);
 }
 
+// How far along an edge, from 0 to 1, it passes nearest the ray.
+DEVICE float along(float2 start, float2 back) {
+    return saturate(dot(start, back) / dot(back, back));
+}
+
 // Seen along the ray through a pixel, each corner's weight is the area that the other two span
 // with the ray. Working in clip space makes this perspective-correct with no division by w, and so
 // right for corners behind the eye too. The weights are not yet scaled to add up to 1.
@@ -33,6 +38,28 @@ DEVICE float3 weights_within(float3 areas) {
     float sum = sum_of(inside);
     return select((sum > 1e-36f) & (sum < 1e36f), inside * (1 / sum), splat(1.0f / 3));
 }
+
+// With several samples, the centre may lie most of a pixel outside. Clamping the weights would then
+// slide far along a thin triangle, so this finds the nearest point of its edges instead.
+DEVICE float3 weights_beside(DepthRule rule, float2 subpixel, float3 a, float3 b, float3 c,
+                             float3 clamped) {
+    float least = FLOAT_MAX;
+    float3 weights = clamped;
+    auto try_edge = [&](float3 from, float3 to, float3 at_from, float3 at_to) {
+        float2 start = from_ray(rule, subpixel, from), back = start - from_ray(rule, subpixel, to);
+        float t = along(start, back), w = mix(rule.w(from.z), rule.w(to.z), t);
+        float2 miss = start - back * t;
+        float squared = dot(miss, miss) / (w * w);
+        bool is_nearer = (squared < least) & (w > 0);
+        weights = select(is_nearer, at_from * (1 - t) + at_to * t, weights),
+        least = select(is_nearer, squared, least);
+    };
+    try_edge(a, b, {1, 0, 0}, {0, 1, 0}), try_edge(b, c, {0, 1, 0}, {0, 0, 1}),
+        try_edge(c, a, {0, 0, 1}, {1, 0, 0});
+    return select(least > 4, weights, clamped);  // Within 2 subpixels, it is as with one sample.
+}
+
+DEVICE bool is_outside(float3 areas) { return (largest(areas) > 0) & (largest(areas * -1) > 0); }
 
 struct Surface {
     const int count;
@@ -62,11 +89,21 @@ struct Surface {
             weights.set(i, weights_within(areas));
             facing[i] = sum_of(areas) < 0 ? -clockwise : clockwise;
         }
+        u32 any_outside = 0;
+        if (MULTISAMPLE)
+            FOR_SOME_LANES(i, count) any_outside |= is_outside(areas_at(rule, i, {0, 0}));
+        if (any_outside) {
+            FOR_SOME_LANES(i, count) {
+                float3 nearest = weights_beside(rule, subpixel[i], clip[0][i], clip[1][i],
+                                                clip[2][i], weights[i]);
+                weights.set(i, select(is_outside(areas_at(rule, i, {0, 0})), nearest, weights[i]));
+            }
+        }
         if (!RICH || placed.geometry.corner_count == 3) return;
         FOR_SOME_LANES(i, count) {  // The point of a line that passes nearest the pixel's ray.
             float2 a = from_ray(rule, subpixel[i], clip[0][i]),
                    back = a - from_ray(rule, subpixel[i], clip[1][i]);
-            float t = saturate(dot(a, back) / dot(back, back));
+            float t = along(a, back);
             weights.set(i, {1 - t, t, 0}), facing[i] = 1;
         }
     }

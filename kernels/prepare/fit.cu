@@ -22,10 +22,9 @@ KERNEL void measure_meshes(const __grid_constant__ Batch batch) {
         constexpr double NONE = 1.7976931348623157e308;
         double least[6] = {NONE, NONE, NONE, NONE, NONE, NONE};
         for (u32 i : across_warp(min(group.count - first, PART))) {
-            u32 t = group.first + first + i;
-            double3 a = group.exact_position(group.vertex(t, 0));
-            double3 b = group.exact_position(group.vertex(t, 1));
-            double3 c = group.exact_position(group.vertex(t, 2));
+            double3 a = group.exact_position(group.vertex_of_own(first + i, 0));
+            double3 b = group.exact_position(group.vertex_of_own(first + i, 1));
+            double3 c = group.exact_position(group.vertex_of_own(first + i, 2));
             double3 zero = a * 0 + b * 0 + c * 0;  // NaN if any coordinate is not finite.
             bool is_solid = (zero.x + zero.y + zero.z == 0) &
                             (!batch.has_surfaces | (differs(a, b) & differs(b, c) & differs(c, a)));

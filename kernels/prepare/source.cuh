@@ -27,6 +27,13 @@ struct SourceGroup {
     DEVICE u32 vertex(u32 triangle, int corner) const {
         return mesh.first_vertex + batch.source_triangles[3 * triangle + corner];
     }
+    // The same for the group's i-th triangle, in either order. Once a mesh has its clusters, they
+    // stand in for its triangles, which are then freed.
+    DEVICE u32 vertex_of_own(u32 i, int corner) const {
+        if (batch.source_triangles) return vertex(first + i, corner);
+        u32 cluster_start = batch.first_vertices[first_cluster + i / CLUSTER_TRIANGLES];
+        return batch.source_vertex[cluster_start + corner_of(batch.corners[first + i], corner)];
+    }
     DEVICE double3 exact_position(u32 vertex) const {
         if (batch.has_doubles)
             return reinterpret_cast<const double3*>(batch.source_positions)[vertex];

@@ -24,6 +24,18 @@ VECTOR_FUNCTIONS(float3)
 VECTOR_FUNCTIONS(float4)
 #undef VECTOR_FUNCTIONS
 
+// So that max(x, 0) and min(x, 1.0) mean what they seem to.
+#define MIXED(name, Other)                                            \
+    DEVICE float name(float a, Other b) { return name(a, float(b)); } \
+    DEVICE float name(Other a, float b) { return name(float(a), b); }
+MIXED(min, int)
+MIXED(max, int)
+#if !defined(__CUDACC__)
+MIXED(min, double)
+MIXED(max, double)
+#endif
+#undef MIXED
+
 DEVICE float fract(float x) { return x - floorf(x); }
 DEVICE float step(float edge, float x) { return x < edge ? 0.0f : 1.0f; }
 DEVICE float smoothstep(float from, float to, float x) {

@@ -176,3 +176,15 @@ def test_drawing_into_an_earlier_frame_equals_drawing_all_at_once(backend, outpu
     np.testing.assert_array_equal(
         frame.object_id, np.where(whole.object_id == 2, -1, whole.object_id)
     )
+
+
+def test_a_thin_triangle_is_shaded_beside_the_pixel_and_not_far_along_itself(backend):
+    x, y = np.meshgrid((0, 32), np.linspace(0, -16, 41))
+    ramp = np.repeat(x.reshape(-1, 1) / 32, 3, axis=1)
+    strips = gp.Mesh(
+        np.stack([x, y, 0 * x - 1], -1).reshape(-1, 3), gp.shapes.grid_triangles(40, 1), colors=ramp
+    )
+    frame = draw(
+        backend, scene_of((strips, gp.Unlit())), pixel_camera((32, 16)), (32, 16), samples=4
+    )
+    np.testing.assert_allclose(32 * frame.linear[..., 0] - np.arange(32), 0.5, atol=0.1)

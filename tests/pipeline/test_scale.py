@@ -141,3 +141,11 @@ def test_gpu_arrays_go_in_and_come_out_with_no_copy_through_the_host(cupy, libra
     assert cupy.from_dlpack(depth).data.ptr == frame.device.depth.data.ptr
     assert_same_frame(frame, draw("numpy", scene))
     assert_same_frame(frame, draw("cpu", scene))
+
+
+def test_a_moving_mesh_also_keeps_to_24_bytes_a_triangle(fast):
+    mesh, made = gp.shapes.plane(400), renderer(fast)
+    scene = scene_of((mesh, None, gp.transform((0, 0, -2))))
+    for _ in range(3):
+        mesh.positions = mesh.positions * 0.9
+        assert made.render(scene, AHEAD).stats["geometry_bytes"] <= 24 * mesh.triangle_count

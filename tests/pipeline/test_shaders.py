@@ -24,7 +24,7 @@ __device__ void fragment(Fragment& f) {
     f.emissive = glow * make_float3(f.along, f.pixel.y / f.resolution.y, -f.position.z);
 }
 __device__ float3 light(const Fragment& f, Beam beam) {
-    return xyz(f.color) * beam.color * banded(fmaxf(dot(f.normal, beam.direction), 0));
+    return xyz(f.color) * beam.color * banded(min(max(dot(f.normal, beam.direction), 0), 1.0));
 }
 """
 SUN = gp.DirectionalLight((0, -1, -1), intensity=np.pi)
@@ -135,6 +135,8 @@ def test_shaders_compile_for_a_gpu_and_its_errors_point_at_the_line_too():
         ),
         (lambda: gp.Shader("// void vertex(Vertex& v) {}"), "defines none"),
         (lambda: gp.Shader(CODE, {"a b": 1}), "no C identifier"),
+        (lambda: gp.Shader(CODE, {"light": 1}), "already means"),
+        (lambda: gp.Shader(CODE, varyings={"color": "float3"}), "already means"),
         (lambda: gp.Shader(CODE, {"m": np.eye(3)}), "1 to 4 numbers"),
         (lambda: gp.Shader(CODE, varyings={"v": "vec3"}), "unknown type of varying"),
         (lambda: make_shader().__setitem__("tiem", 1), "unknown uniform 'tiem'"),
