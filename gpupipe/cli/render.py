@@ -17,7 +17,9 @@ from gpupipe.cli.options import (
     load_model,
     parse_size,
 )
+from gpupipe.errors import ArgumentError
 from gpupipe.formats.lighting import change_light
+from gpupipe.raytrace.tracer import RayTracer
 from gpupipe.renderer import Renderer, camera_for, resolve_backend
 from gpupipe.scene.arrays import Size, choice
 from gpupipe.scene.camera import Camera
@@ -56,11 +58,19 @@ def render(
     tone_mapping: Annotated[
         str, typer.Option(help="neutral, none, or auto: neutral if there are PBR materials.")
     ] = "auto",
+    method: Annotated[
+        str, typer.Option(help="raster, or raytrace: with shadows, reflection and refraction.")
+    ] = "raster",
+    bounces: Annotated[
+        int | None, typer.Option(help="How often a ray may be reflected or bent.", show_default="8")
+    ] = None,
     up: Up = "y",
     root: Root = None,
 ) -> None:
     """Render a model, framed and lit, and print what each stage took."""
     choice(tone_mapping, "tone mapping", ("auto", "none", *TONE_MAPPINGS))
+    if choice(method, "method", ("raster", "raytrace")) == "raster" and bounces is not None:
+        raise ArgumentError("only rays bounce: add --method raytrace, or leave out --bounces")
     pixels, backend, clock = parse_size(size), resolve_backend(backend), Stopwatch()
     with clock.time("load"):
         scene = load_model(model, root, up, lights)
@@ -71,9 +81,13 @@ def render(
             "neutral" if any(isinstance(n.material, PBR) for n in scene.nodes) else "none"
         )
     curve = None if tone_mapping == "none" else tone_mapping
-    renderer = _renderer(
-        pixels, backend, samples, background, exposure=exposure, tone_mapping=curve
-    )
+    options: dict[str, Any] = {"exposure": exposure, "tone_mapping": curve}
+    if bounces is not None:
+        options["bounces"] = bounces
+    if method == "raytrace":
+        renderer: Renderer = RayTracer(pixels, backend, samples, background, "color", **options)
+    else:
+        renderer = _renderer(pixels, backend, samples, background, **options)
     view = None
     if camera is not None:
         cameras = scene.cameras

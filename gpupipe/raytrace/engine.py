@@ -1,5 +1,6 @@
 """Traces frames. The scene's tables, the recording and the outputs are the rasterizer's own."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -9,12 +10,12 @@ import numpy as np
 from gpupipe.devices import layouts
 from gpupipe.devices.base import Device, Work
 from gpupipe.devices.sources import Module
-from gpupipe.errors import ArgumentError, CompileError
-from gpupipe.pipeline import prepare, shaders
+from gpupipe.errors import ArgumentError
+from gpupipe.pipeline import prepare
 from gpupipe.pipeline.engine import KernelEngine
 from gpupipe.pipeline.fragment import by_pixel
 from gpupipe.pipeline.painter import Painter
-from gpupipe.pipeline.plan import Plan, Tally
+from gpupipe.pipeline.plan import Plan
 from gpupipe.pipeline.tables import SceneTables
 from gpupipe.pipeline.tuning import Tuning
 from gpupipe.raytrace.hierarchy import BUILD, Hierarchies
@@ -97,22 +98,11 @@ class RayEngine(KernelEngine):
         return make_view(camera, self.settings.size, self.tables.draws.box)
 
     def render(self, scene: Scene, camera: Camera) -> Result:
-        try:
-            view = self.see(scene, camera)
-            arrays, addresses = self.painter.new_outputs()
-            tally, words = self.painter.draw(view, addresses)
-        except CompileError as error:
-            in_use = (node.material.shader for node in scene.nodes)
-            raise shaders.explained(error, filter(None, in_use)) from None
-        counts = self.device.read(self.painter.tracing["counts"], np.int64, len(_COUNTS)).tolist()
-        stats = dict(zip(_COUNTS.names or (), counts, strict=True))
-        stats["camera_rays"] += (
-            self.settings.needs_surface * self.settings.size[0] * self.settings.size[1]
-        )
-        stats["triangles"] = self.tables.draws.triangle_count
-        stats["covered_pixels"] = tally.covered_pixels(words)
-        report = partial(_report, tally, words, stats)
-        return Result(arrays, self.device.to_host, stats["covered_pixels"] == 0, report)
+        result, (width, height) = super().render(scene, camera), self.settings.size
+        counts = self.device.read(self.painter.tracing["counts"], _COUNTS, 1).item()
+        rays = dict(zip(_COUNTS.names or (), counts, strict=True))
+        rays["camera_rays"] += self.settings.needs_surface * width * height
+        return result._replace(report=partial(_report, result.report, rays))
 
     def _fields(self) -> dict[str, Any]:
         device, draws, rules = self.device, self.tables.draws, self._rules
@@ -133,8 +123,10 @@ class RayEngine(KernelEngine):
         }
 
 
-def _report(tally: Tally, words: bytes, stats: dict[str, int]) -> Report:
-    return Report(tally.times(words), stats)
+def _report(as_rasterized: Callable[[], Report], rays: dict[str, int]) -> Report:
+    launches, stats = as_rasterized()
+    kept = {name: stats[name] for name in ("triangles", "covered_pixels", "device_bytes")}
+    return Report(launches, kept | rays)
 
 
 def _check_traceable(tables: SceneTables) -> None:

@@ -1,4 +1,4 @@
-"""Builds bounding-volume hierarchies on the device. The kernels are in kernels/raytrace/build.cu."""
+"""Builds bounding-volume hierarchies on the device. See kernels/raytrace/build.cu."""
 
 import weakref
 from collections.abc import Sequence
@@ -95,14 +95,16 @@ class Hierarchies:
         device, draws = self._device, tables.draws
         center, rows, is_in_tree_space = _tree_space(draws)
         space = layouts.records("TreeSpace", center=center, rows=rows)
-        corners = (box_corners(np.array(draws.box or [center, center])) - center) @ rows.T
+        corners = (box_corners(np.array(draws.box or [center.tolist()] * 2)) - center) @ rows.T
         limit = np.finfo(np.float32).max
         low, high = corners.min(axis=0).clip(-limit, limit), corners.max(axis=0).clip(-limit, limit)
         box = layouts.records("Box", center=(low + high) / 2, extent=(high - low) / 2)
         scene = {name: tables.fields[name] for name in ("meshes", "instances")}
         return {
             "trees": device.upload(self._mesh_trees(tables)),
-            "nodes": build_forest(device, [len(draws.transforms)], 1, **scene, space=space, box=box).nodes,
+            "nodes": build_forest(
+                device, [len(draws.transforms)], 1, **scene, space=space, box=box
+            ).nodes,
             "space": space,
             "reach": np.maximum(-low, high),
             "is_in_tree_space": device.upload(is_in_tree_space),

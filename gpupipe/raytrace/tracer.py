@@ -24,6 +24,8 @@ class RayTracer(Renderer):
 
     _rasterizes = False
 
+    _rasterizes = False
+
     def __init__(
         self,
         size: Size = (1920, 1080),

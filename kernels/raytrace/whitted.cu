@@ -136,7 +136,11 @@ struct Tracer {
             if (point.material->blend != BLEND_MULTIPLY)
                 light[i] += branch.weight[i] * own * point.coverage();
             branch.weight[i] *= point.through(own);
-            if (is_worth_a_ray(branch.weight[i])) pass_through(i, branch, point, hits);
+            if (is_worth_a_ray(branch.weight[i])) {
+                pass_through(i, branch, point, hits);
+            } else if (branch.is_reflected) {  // The sky is a better guess than black.
+                light[i] += branch.weight[i] * branch.sky[i];
+            }
         }
     }
 
