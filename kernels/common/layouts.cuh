@@ -570,7 +570,7 @@ struct alignas(16) Target {
     u8 is_layered;
     u8 is_mirrored;
     u8 is_in_tree_space;  // Then rays need not be moved for it.
-    float3 to_world[4];  // By columns.
+    float3 to_world[4];   // By columns.
 };
 
 struct RayCounts {
@@ -584,11 +584,11 @@ struct RayCounts {
 struct Tracing {
     const TreeNode* nodes;  // Over the instances.
     TreeSpace space;
-    float3 reach;  // How far they extend from its origin.
-    const MeshTree* trees;  // By mesh.
+    float3 reach;                // How far they extend from its origin.
+    const MeshTree* trees;       // By mesh.
     const u8* is_in_tree_space;  // By instance.
-    const u8* casts_shadow;  // By material.
-    float4* to_tree;  // Three rows, from this frame's world space.
+    const u8* casts_shadow;      // By material.
+    float4* to_tree;             // Three rows, from this frame's world space.
     Target* targets;
     u32 target_count;
     int bounces;
