@@ -22,18 +22,20 @@ step() {
 step smoke 30 "$python" -m gpupipe demo --backend cuda -o "$results/demo.png"
 [ ${#failed[@]} = 0 ] || exit 1
 
-workers=$("$python" -c "import xdist" 2>/dev/null && echo "-n 6")
-step tests 150 "$python" -m pytest -q --tb=short $workers tests/pipeline tests/scene tests/test_*.py
+workers=$("$python" -c "import xdist" 2>/dev/null && echo "-n 12")
+# The tests that take a backend or CuPy. The rest need no GPU, and `make test` runs them.
+step tests 180 "$python" -m pytest -q --tb=short $workers -m gpu
 
 if command -v compute-sanitizer >/dev/null; then
-    step sanitizer 90 bash -c 'for tool in memcheck racecheck synccheck; do
+    step sanitizer 60 bash -c 'for tool in memcheck racecheck synccheck; do
         compute-sanitizer --tool $tool --error-exitcode 1 "$0" -m tests.small_scenes & jobs+=($!)
     done; for job in "${jobs[@]}"; do wait $job || exit; done' "$python"
 else
     echo "== compute-sanitizer is not installed: skipped"
 fi
 
-step bench 200 "$python" -m gpupipe bench --preset cuda -o "$results" ${BENCH_OPTIONS:-}
+step bench 140 "$python" -m gpupipe bench --preset cuda -o "$results"
+step shading 60 "$python" -m gpupipe bench --preset cuda-shading -o "$results/shading"
 
 [ ${#failed[@]} = 0 ] && echo "gpu-check passed on $gpu" && exit
 echo "gpu-check failed on $gpu: ${failed[*]}"

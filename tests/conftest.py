@@ -53,3 +53,14 @@ def cupy():
     if "cuda" not in BACKENDS:
         pytest.skip("no GPU")
     return pytest.importorskip("cupy")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "gpu: takes a backend or CuPy; run by `make gpu-check`")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"backend", "kernels", "fast", "ordinary", "cupy"} & set(item.fixturenames):
+            item.add_marker("gpu")

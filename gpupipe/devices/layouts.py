@@ -1,4 +1,4 @@
-"""The structs and constants of kernels/common/layouts.cuh, as NumPy dtypes and numbers."""
+"""The structs and constants of kernels/layouts/, as NumPy dtypes and numbers."""
 
 import re
 import struct
@@ -9,7 +9,8 @@ import numpy as np
 from gpupipe.devices.sources import KERNELS, read
 from gpupipe.scene.arrays import Array
 
-_HEADER = re.sub(r"//.*", "", read(KERNELS / "common" / "layouts.cuh"))
+_FILES = re.findall(r'#include "(.+)"', read(KERNELS / "common" / "layouts.cuh"))
+_HEADER = re.sub(r"//.*", "", "".join(read(KERNELS / name) for name in _FILES))
 _STRUCT = re.compile(r"struct (?:alignas\((\d+)\) )?(\w+) \{(.*?)\};", re.DOTALL)
 _FIELD = re.compile(r"(\w+)(\*?)\s+(\w+)(?:\[(\d+)\])?;")
 

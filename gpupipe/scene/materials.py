@@ -12,7 +12,7 @@ from gpupipe.scene.texture import Texture
 ALPHA_MODES = ("opaque", "mask", "dither", "blend")
 BLEND_MODES = ("over", "add", "multiply")
 SHADINGS = ("flat", "gouraud", "phong")
-# Each slot for a texture, and whether bytes in it are sRGB. The order is that of layouts.cuh.
+# Each slot for a texture, and whether bytes in it are sRGB. The order is that of layouts/scene.cuh.
 TEXTURE_SLOTS = {
     "texture": True,
     "emissive_texture": True,
