@@ -32,6 +32,8 @@ QUALITIES = {"medium": 1, "high": 2}
 # Embree is quickest with no instancing, so up to this many triangles every instance is a copy.
 _MOST_COPIED = 12_000_000
 
+_DRIVER = Module("raytrace/embree.cpp")
+
 # From Embree 4's headers.
 _TRIANGLES, _INSTANCE = 0, 121
 _INDEX_BUFFER, _VERTEX_BUFFER = 0, 1
@@ -82,6 +84,7 @@ class Embree:
         self._device = self._embree.rtcNewDevice(options.encode())
         self._quality, self._box = QUALITIES[quality], scene.bounds.tolist()
         self.build_ms = 0.0  # Only Embree's own work, and not handing it the triangles.
+        self.trace_ms = 0.0  # Of the last trace, without the Python around it.
 
         draws = DrawList(scene)
         shapes = [(to_host(mesh.positions), to_host(mesh.triangles)) for mesh in draws.meshes]
@@ -115,7 +118,7 @@ class Embree:
         function = ctypes.cast(getattr(self._embree, f"rtcIntersect{packet_size}"), c_void_p).value
         arguments = [pipeline, function, self._whole, packet_size]
         work = Work(width * height, "thread")
-        cpu.run([Launch(Module("raytrace/embree.cpp"), "intersect_pixels", arguments, work)])
+        self.trace_ms = cpu.run([Launch(_DRIVER, "intersect_pixels", arguments, work)])
         return {name: image for name, (image, _) in images.items()}
 
     def _mesh(self, positions: Array, triangles: Array) -> int:

@@ -71,7 +71,7 @@ def compare(
     tracer = gp.RayTracer(size, backend, outputs=HITS, threads=threads)
     frame = tracer.render(scene, camera)
     rasterized = gp.Renderer(size, backend, outputs=HITS, threads=threads).render(scene, camera)
-    runs: dict[str, Callable[[gp.Camera], object]] = {"gpupipe": partial(tracer.render, scene)}
+    runs: dict[str, Callable[[gp.Camera], float]] = {"gpupipe": partial(_time_ours, tracer, scene)}
     build_ms = {"gpupipe": frame.timings["prepare"] + frame.timings["hierarchy"]}
 
     agrees_with_embree = None
@@ -79,7 +79,7 @@ def compare(
         embree = Embree(scene, threads, quality)
         for packet in PACKET_SIZES:
             name = f"{quality}-quality tree, packets of {packet}, threads={embree.threads}"
-            runs[name] = partial(embree.trace, size=size, packet_size=packet)
+            runs[name] = partial(_time_embree, embree, size, packet)
             build_ms[name] = embree.build_ms
         agrees_with_embree = agreement(frame, embree.trace(camera, size, max(PACKET_SIZES)))
 
@@ -87,11 +87,20 @@ def compare(
     for turn in range(rounds):
         camera = workload.camera(_FRAME_STEP * turn)
         for name, run in list(runs.items())[:: 1 if turn % 2 else -1]:
-            start = perf_counter()
-            run(camera)
-            times[name].append((perf_counter() - start) * 1e3)
+            times[name].append(run(camera))
     ours, *theirs = (Tracer(name, build_ms[name], times[name]) for name in runs)
     fastest = min(theirs, key=lambda one: one.median_ms, default=None)
     return Comparison(
         ours, fastest, agreement(frame, rasterized), agrees_with_embree, tracer.hardware
     )
+
+
+def _time_ours(tracer: gp.RayTracer, scene: gp.Scene, camera: gp.Camera) -> float:
+    start = perf_counter()
+    tracer.render(scene, camera)
+    return (perf_counter() - start) * 1e3
+
+
+def _time_embree(embree: Embree, size: Size, packet_size: int, camera: gp.Camera) -> float:
+    embree.trace(camera, size, packet_size)
+    return embree.trace_ms

@@ -36,7 +36,7 @@ class RayTracer(Renderer):
         *,
         bounces: int = 8,
         shadows: bool | None = True,
-        min_energy: float = 1 / 512,
+        min_energy: float = 0.001,
         exposure: float = 1.0,
         tone_mapping: str | None = None,
         threads: int | None = None,
