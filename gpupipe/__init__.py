@@ -1,5 +1,8 @@
 """A GPU pipeline in software: Vertex, Raster, Fragment and Blend as raw CUDA kernels."""
 
+from importlib import import_module
+from types import ModuleType
+
 from gpupipe import stages
 from gpupipe.errors import (
     ArgumentError,
@@ -76,3 +79,10 @@ __all__ = [
     "stages",
     "transform",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """`gp.lab` is imported on first use, which keeps `import gpupipe` quick."""
+    if name == "lab":
+        return import_module("gpupipe.lab")
+    raise AttributeError(f"module 'gpupipe' has no attribute {name!r}")

@@ -8,8 +8,10 @@ import typer
 
 from gpupipe.cli.bench import bench
 from gpupipe.cli.bench_load import bench_load
+from gpupipe.cli.bench_rays import bench_rays
 from gpupipe.cli.doctor import doctor
 from gpupipe.cli.info import info
+from gpupipe.cli.lab import lab
 from gpupipe.cli.options import plain
 from gpupipe.cli.render import demo, render
 from gpupipe.errors import CompileError, Error
@@ -20,8 +22,9 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (render, info, demo, doctor, bench, bench_load):
+for command in (render, info, demo, doctor, bench, bench_load, bench_rays):
     app.command()(command)
+app.add_typer(lab, name="lab")
 
 
 def main() -> None:

@@ -136,6 +136,23 @@ class CudaDevice(Device):
 
         return replay
 
+    def run_grid(
+        self,
+        cubin: Path,
+        kernel: str,
+        grid: tuple[int, ...],
+        block: tuple[int, ...],
+        arguments: Sequence[Any],
+        shared_bytes: int,
+    ) -> None:
+        """Run a user's kernel on a grid of the user's choosing, and wait for it."""
+        module = self._open(cubin)
+        try:
+            module.get_function(kernel)(grid, block, tuple(arguments), shared_mem=shared_bytes)
+        except cupy.cuda.driver.CUDADriverError as error:
+            raise LaunchError(f"the GPU refused to launch {kernel}: {error}") from None
+        self._wait()
+
     def _calls(self, launches: Sequence[Launch]) -> list[Callable[[], None]]:
         """For each launch, a function that queues it on the current stream."""
         self.load(launch.module for launch in launches)

@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -30,6 +31,20 @@ _TARGETS = {
     # A misaligned access is an error on a GPU, so simt stops at one too.
     "simt": ("-DGPUPIPE_SIMT", "-O1", "-fsanitize=alignment", "-fsanitize-undefined-trap-on-error"),
 }
+
+# These make the compiler call a function at each access to memory, each branch and each doubtful
+# sum. kernels/host/checked.cpp supplies the functions, in place of the sanitizers' own libraries.
+# What is left of "undefined" is bounds, alignment, overflow, division and shifts. Those are not
+# named one by one, because ziglang only switches them on all together.
+_UNCHECKED = (
+    "null,pointer-overflow,shift-base,float-cast-overflow,bool,enum,return,unreachable,vla-bound,"
+    "nonnull-attribute,returns-nonnull-attribute,builtin,vptr,object-size"
+)
+_CHECKED = (
+    *("-std=c++17", "-gdwarf-4", "-ffp-contract=off", "-fno-exceptions", "-fno-rtti"),
+    *("-fvisibility=hidden", "-fPIC", "-Werror=return-type", "-Wno-unknown-pragmas"),
+    *("-fsanitize=thread,undefined", f"-fno-sanitize={_UNCHECKED}", "-fsanitize-coverage=trace-pc"),
+)
 
 
 @dataclass(frozen=True)
@@ -56,6 +71,27 @@ class Compiler:
             return cached(f"{module} for {target}", inputs, ".so", build)
         except OSError as error:
             raise FileError(f"cannot compile {module}: {error}") from None
+
+    def checked_library(
+        self, text: str, label: str, folders: Sequence[Path], headers: Sequence[str]
+    ) -> Path:
+        """A translation unit as a library for simt's checked mode. It is cached."""
+        # GCC does not report a struct that is passed to a call or returned from one, so there all
+        # calls are inlined, which takes -Og. More optimising would merge or copy barriers.
+        command = [*self.command, *_CHECKED, "-O0" if "__clang__" in self.identity else "-Og"]
+
+        def build() -> bytes:
+            with tempfile.TemporaryDirectory() as scratch:
+                unit, code, output = (str(Path(scratch, f"unit.{e}")) for e in ("cpp", "o", "so"))
+                Path(unit).write_text(text, encoding="utf-8")
+                includes = [f"-I{folder}" for folder in folders]
+                _run([*command, *includes, "-c", unit, "-o", code], label)
+                # Linking apart keeps the sanitizers' libraries out.
+                _run([*self.command, "-shared", "-g", "-O1", code, "-o", output, "-lm"], label)
+                return Path(output).read_bytes()
+
+        inputs = [self.identity, *command, text, *headers]
+        return cached(f"{label} for simt", inputs, ".so", build)
 
 
 def find_compiler() -> Compiler:

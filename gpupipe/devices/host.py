@@ -144,7 +144,7 @@ class SimtDevice(HostDevice):
     """A GPU's blocks and warps as fibers on one core. Slow, and strict."""
 
     backend = "simt"
-    _lock = threading.Lock()  # Its fibers and shared memory are global.
+    lock = threading.Lock()  # Its fibers and shared memory are global.
 
     def __init__(self, seed: int = 0) -> None:
         super().__init__()
@@ -160,7 +160,7 @@ class SimtDevice(HostDevice):
         return min(launch.blocks_needed, 3)
 
     def _call(self, run: Any, table: Any, launches: list[Launch]) -> None:
-        with self._lock:
+        with self.lock:
             for index, launch in enumerate(launches):
                 self.seed += 1
                 if fault := run(ctypes.byref(table[index]), 1, self.seed):
@@ -169,7 +169,7 @@ class SimtDevice(HostDevice):
 
 if hasattr(os, "register_at_fork"):  # Or a child could inherit the lock, held by nobody.
     os.register_at_fork(
-        before=SimtDevice._lock.acquire,
-        after_in_parent=SimtDevice._lock.release,
-        after_in_child=SimtDevice._lock.release,
+        before=SimtDevice.lock.acquire,
+        after_in_parent=SimtDevice.lock.release,
+        after_in_child=SimtDevice.lock.release,
     )

@@ -4,7 +4,7 @@ CuPy's own compile step is not used: it flushes denormals to zero, which would c
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -67,15 +67,19 @@ def cubin_file(module: Module, arch: str) -> Path:
 
 
 def compile(module: Module, arch: str) -> Compiled:
-    """Run NVRTC."""
+    """Run NVRTC on one of gpupipe's own modules."""
+    return compile_text(module.text + assertions(), str(module), [module.root], arch)
+
+
+def compile_text(text: str, label: str, folders: Sequence[Path], arch: str) -> Compiled:
+    """Run NVRTC on a translation unit whose headers lie in `folders`."""
     version()
     nvrtc = _bindings()
-    options = [*OPTIONS, f"-arch={arch}", f"-I{module.root}", "--ptxas-options=-v", "--no-cache"]
+    includes = [f"-I{folder}" for folder in folders]
+    options = [*OPTIONS, f"-arch={arch}", *includes, "--ptxas-options=-v", "--no-cache"]
     if version() < (12, 9):  # It has no cache of its own, which would withhold ptxas's report.
         options.pop()
-    _, program = nvrtc.nvrtcCreateProgram(
-        (module.text + assertions()).encode(), b"unit.cu", 0, [], []
-    )
+    _, program = nvrtc.nvrtcCreateProgram(text.encode(), b"unit.cu", 0, [], [])
 
     def fetch(get_size: Callable[..., Any], get: Callable[..., Any]) -> bytes:
         data = bytearray(get_size(program)[1])
@@ -86,7 +90,7 @@ def compile(module: Module, arch: str) -> Compiled:
         (status,) = nvrtc.nvrtcCompileProgram(program, len(options), [o.encode() for o in options])
         log = fetch(nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog).rstrip(b"\0").decode()
         if status != nvrtc.nvrtcResult.NVRTC_SUCCESS:
-            raise CompileError(f"NVRTC cannot compile {module} for {arch}:\n{log.strip()}")
+            raise CompileError(f"NVRTC cannot compile {label} for {arch}:\n{log.strip()}")
         cubin = fetch(nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN)
         ptx = fetch(nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX).decode()
     finally:

@@ -62,10 +62,10 @@ def _signatures(root: Path, file: str) -> dict[str, list[str]]:
 
 
 def all_modules() -> list[Module]:
-    """Every .cu file: with no features, and then with all that it makes use of."""
+    """Every .cu file but the exercises: with no features, and then with all that it uses."""
     features = re.findall(r"#ifndef (\w+)", read(KERNELS / "common" / "features.cuh"))
     modules = []
-    for path in sorted(KERNELS.glob("*/*.cu")):
+    for path in sorted(set(KERNELS.glob("*/*.cu")) - set(KERNELS.glob("lab/*.cu"))):
         plain = Module(path.relative_to(KERNELS).as_posix())
         code = "".join(text for text in plain.sources() if "Python sets these" not in text)
         used = tuple(name for name in features if re.search(rf"\b{name}\b", code))

@@ -6,25 +6,13 @@
 #include <time.h>
 
 #include "host/launch.h"
+#include "host/numbers.h"
 
 #define __device__
 #define __global__ static
 #define __forceinline__ inline __attribute__((always_inline))
 #define __launch_bounds__(...)
 #define __grid_constant__
-
-struct alignas(8) float2 {
-    float x, y;
-};
-struct float3 {
-    float x, y, z;
-};
-struct alignas(16) float4 {
-    float x, y, z, w;
-};
-struct double3 {
-    double x, y, z;
-};
 
 // The module's view of the thread that is running. The runtime owns it.
 static thread_local const Thread* this_thread;
@@ -78,52 +66,6 @@ inline void __syncwarp() {}
 inline void __syncthreads() {}
 #endif
 
-#define BUILTIN static __forceinline__
-template <class T>
-BUILTIN T min(T a, T b) {
-    return b < a ? b : a;
-}
-template <class T>
-BUILTIN T max(T a, T b) {
-    return a < b ? b : a;
-}
-BUILTIN float fabsf(float x) { return __builtin_fabsf(x); }
-BUILTIN double fabs(double x) { return __builtin_fabs(x); }
-BUILTIN float sqrtf(float x) { return __builtin_sqrtf(x); }
-BUILTIN double sqrt(double x) { return __builtin_sqrt(x); }
-
-BUILTIN float floorf(float x) { return __builtin_floorf(x); }
-BUILTIN int __float2int_rn(float x) {  // CUDA's saturates, where C++ leaves it undefined.
-    return int(__builtin_rintf(min(2e9f, max(-2e9f, x))));
-}
-// For users' shaders.
-#define UNARY(name) \
-    BUILTIN float name(float x) { return __builtin_##name(x); }
-#define BINARY(name) \
-    BUILTIN float name(float x, float y) { return __builtin_##name(x, y); }
-// clang-format off
-UNARY(sinf) UNARY(cosf) UNARY(tanf) UNARY(asinf) UNARY(acosf) UNARY(atanf) UNARY(tanhf)
-UNARY(expf) UNARY(exp2f) UNARY(logf) UNARY(log2f) UNARY(ceilf) UNARY(roundf) UNARY(truncf)
-BINARY(powf) BINARY(atan2f) BINARY(fmodf) BINARY(fminf) BINARY(fmaxf) BINARY(hypotf)
-BINARY(copysignf)
-#undef UNARY
-#undef BINARY
-    // clang-format on
-    BUILTIN float rsqrtf(float x) {
-    return 1 / __builtin_sqrtf(x);
-}
-BUILTIN float2 make_float2(float x, float y) { return {x, y}; }
-BUILTIN float3 make_float3(float x, float y, float z) { return {x, y, z}; }
-BUILTIN float4 make_float4(float x, float y, float z, float w) { return {x, y, z, w}; }
-
-BUILTIN unsigned __float_as_uint(float x) { return __builtin_bit_cast(unsigned, x); }
-BUILTIN float __uint_as_float(unsigned x) { return __builtin_bit_cast(float, x); }
-BUILTIN long long __double_as_longlong(double x) { return __builtin_bit_cast(long long, x); }
-BUILTIN int __popc(unsigned x) { return __builtin_popcount(x); }
-BUILTIN int __popcll(unsigned long long x) { return __builtin_popcountll(x); }
-BUILTIN int __ffsll(unsigned long long x) { return __builtin_ffsll(x); }
-BUILTIN int __clz(unsigned x) { return x ? __builtin_clz(x) : 32; }
-
 template <class T>
 BUILTIN T atomicAdd(T* address, T value) {
     return __atomic_fetch_add(address, value, __ATOMIC_RELAXED);
@@ -162,16 +104,6 @@ BUILTIN T atomicCAS_block(T* address, T expected, T value) {
     return old;
 }
 #undef BUILTIN
-
-// Calls a kernel with arguments given as CUDA takes them: as an array of pointers.
-inline void call_kernel(void (*kernel)(), void**) { kernel(); }
-template <class... Parameters>
-inline void call_kernel(void (*kernel)(Parameters...), void** arguments) {
-    struct Call {  // Braces evaluate their contents in order; a function call need not.
-        Call(void (*kernel)(Parameters...), Parameters... values) { kernel(values...); }
-    };
-    Call{kernel, *static_cast<Parameters*>(*arguments++)...};
-}
 
 #define EXPORT_KERNEL(name)                                                       \
     extern "C" __attribute__((visibility("default"))) const Kernel name##_kernel; \

@@ -25,3 +25,15 @@ struct Launch {
     void** arguments;
     unsigned blocks, threads;
 };
+
+// Calls a kernel with arguments given as CUDA takes them: as an array of pointers. They lie in
+// Python's memory, which checked mode must not take for a stray read.
+inline void call_kernel(void (*kernel)(), void**) { kernel(); }
+template <class... Parameters>
+__attribute__((no_sanitize("thread"))) inline void call_kernel(void (*kernel)(Parameters...),
+                                                               void** arguments) {
+    struct Call {  // Braces evaluate their contents in order; a function call need not.
+        Call(void (*kernel)(Parameters...), Parameters... values) { kernel(values...); }
+    };
+    Call{kernel, *static_cast<Parameters*>(*arguments++)...};
+}
