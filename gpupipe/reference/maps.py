@@ -10,6 +10,9 @@ from gpupipe.scene.arrays import Array
 from gpupipe.scene.materials import TEXTURE_SLOTS, Lit, Material
 from gpupipe.scene.texture import Texture
 
+# When the three axes lie this close to one plane, only rounding says which way round they are.
+FLAT_ANGLE = 1e-4
+
 
 class Coordinates:
     """One set of UVs at the corners and at the fragments, and their change over a `step`."""
@@ -51,7 +54,7 @@ def apply_normal_map(
         down = np.where(is_given, np.cross(in_world, f.normal, axis=0) * sign, down)
     x = unit(tangent - f.normal * dot(f.normal, tangent))
     y = np.cross(f.normal, x, axis=0)
-    y *= np.where(dot(y, down) > 0, -1, 1)
+    y *= np.where(dot(y, down) > FLAT_ANGLE * abs(down).max(axis=0), -1, 1)
     tilt = (
         (x * (2 * texel[0] - 1) + y * (2 * texel[1] - 1)) * material.normal_scale * surface.facing
     )
@@ -71,9 +74,9 @@ def apply_bump_map(
     along_u, along_v = find_tangents(surface, at, texture)
     for_u, for_v = np.cross(along_v, f.normal, axis=0), np.cross(f.normal, along_u, axis=0)
     area = dot(along_u, for_u)
-    slope = (for_u * rise_u * columns + for_v * rise_v * rows) * np.where(
-        abs(area) > 1e-30, 1 / area, 0
-    )
+    lengths = abs(along_u).max(axis=0) * abs(along_v).max(axis=0)
+    per_area = np.where(abs(area) > np.maximum(FLAT_ANGLE * lengths, 1e-30), 1 / area, 0)
+    slope = (for_u * rise_u * columns + for_v * rise_v * rows) * per_area
     f.normal = unit(f.normal - slope * material.bump_height * surface.facing)
 
 

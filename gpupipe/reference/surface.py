@@ -85,7 +85,9 @@ class Surface:
             t, squared = self._nearest_on_edge(start, end)
             on_edge = np.zeros_like(weights)
             on_edge[start], on_edge[end] = 1 - t, t
-            weights, least = np.where(squared < least, on_edge, weights), np.fmin(squared, least)
+            is_nearer = squared < 0.999 * least  # Rounding must not pick among a sliver's edges.
+            weights = np.where(is_nearer, on_edge, weights)
+            least = np.where(is_nearer, squared, least)
         return np.where(least > 4, weights, self.weights)
 
     def _from_ray(self, subpixel: Array) -> Array:

@@ -1,6 +1,7 @@
 // Applies a material's textures to a set of fragments. gpupipe/reference/maps.py is the twin.
 #pragma once
 
+#include "fragment/bumps.cuh"
 #include "fragment/inputs.cuh"
 #include "fragment/texture.cuh"
 
@@ -115,31 +116,21 @@ DEVICE void apply_normal_map(const Pipeline& p, const Placed& placed, const Mate
     } else {
         find_tangents(p, surface, at, *material.textures[NORMAL_MAP], tangent, down);
     }
-    const float scale = 2 * material.normal_scale;
+    const float scale = material.normal_scale;
     FOR_SOME_LANES(i, surface.count) {
-        // The map's x is along u, and its y is up the image. On the back, all three axes turn
-        // round.
-        float3 n = inputs.normal[i],
-               x = fast_normalize(mad(n, -fast_dot(n, tangent[i]), tangent[i])), y = cross(n, x);
-        y = y * (fast_dot(y, down[i]) > 0 ? -1.0f : 1.0f);
-        float3 tilt =
-            mad(x, texel.x[i] - 0.5f, y * (texel.y[i] - 0.5f)) * (scale * surface.facing[i]);
-        inputs.normal.set(i, fast_normalize(mad(n, max(mad(texel.z[i], 2, -1), 1e-3f), tilt)));
+        inputs.normal.set(i, tilt_by_normal_map(inputs.normal[i], tangent[i], down[i],
+                                                xyz(texel[i]), scale * surface.facing[i]));
     }
 }
 
-// Blinn (1978): the normal of the surface as it would be, raised by the height.
 DEVICE void apply_bump_map(const Pipeline& p, const Material& material, const Surface& surface,
                            const Coordinates& at, const Lanes2& rise, Inputs& inputs) {
     Lanes3 along_u, along_v;
     find_tangents(p, surface, at, *material.textures[BUMP_MAP], along_u, along_v);
     const float height = material.bump_height;
     FOR_SOME_LANES(i, surface.count) {
-        float3 n = inputs.normal[i], for_u = cross(along_v[i], n), for_v = cross(n, along_u[i]);
-        float area = fast_dot(along_u[i], for_u), per_area = fabsf(area) > 1e-30f ? 1 / area : 0;
-        float3 slope =
-            mad(for_u, rise.x[i], for_v * rise.y[i]) * (per_area * height * surface.facing[i]);
-        inputs.normal.set(i, fast_normalize(n - slope));
+        inputs.normal.set(i, tilt_by_bumps(inputs.normal[i], along_u[i], along_v[i],
+                                           rise[i] * (height * surface.facing[i])));
     }
 }
 

@@ -50,7 +50,8 @@ DEVICE float3 weights_beside(DepthRule rule, float2 subpixel, float3 a, float3 b
         float t = along(start, back), w = mix(rule.w(from.z), rule.w(to.z), t);
         float2 miss = start - back * t;
         float squared = dot(miss, miss) / (w * w);
-        bool is_nearer = (squared < least) & (w > 0);
+        // A sliver's edges are equally near but for rounding, which must not choose between them.
+        bool is_nearer = (squared < 0.999f * least) & (w > 0);
         weights = select(is_nearer, at_from * (1 - t) + at_to * t, weights),
         least = select(is_nearer, squared, least);
     };

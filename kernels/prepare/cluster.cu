@@ -1,28 +1,20 @@
 // Sorts a mesh's triangles into groups of 4,096 along a Morton curve, and groups into clusters.
 // This runs once per mesh. Which cluster a triangle lands in never changes a picture.
+#include "prepare/morton.cuh"
 #include "prepare/split.cuh"
 
 constexpr int VERTEX_TABLE_BITS = 9, VERTEX_TABLE_SIZE = 1 << VERTEX_TABLE_BITS;
 constexpr u32 NO_VERTEX = ~0u;
-
-// Puts two zero bits after each of the low 21.
-DEVICE u64 spread_bits(u64 x) {
-    x = (x | x << 32) & 0x001F00000000FFFFull;
-    x = (x | x << 16) & 0x001F0000FF0000FFull;
-    x = (x | x << 8) & 0x100F00F00F00F00Full;
-    x = (x | x << 4) & 0x10C30C30C30C30C3ull;
-    return (x | x << 2) & 0x1249249249249249ull;
-}
 
 // A key is the mesh, then the Morton code, then the triangle. A library sorts them.
 KERNEL void make_sort_keys(const __grid_constant__ Batch batch) {
     for (u32 g : each_block(batch.group_count)) {
         SourceGroup group(batch, g);
         float cells = float(1 << batch.axis_bits), scale = cells / group.mesh.size;
-        auto cell = [&](float x) { return spread_bits(u32(clamp(x, 0.0f, cells - 1))); };
+        auto cell = [&](float x) { return u32(clamp(x, 0.0f, cells - 1)); };
         for (u32 i : across_block(group.count)) {
             float3 place = (group.centroid(group.first + i) - group.mesh.low) * scale;
-            u64 code = cell(place.x) << 2 | cell(place.y) << 1 | cell(place.z);
+            u64 code = morton_code(cell(place.x), cell(place.y), cell(place.z));
             code |= u64(batch.mesh_of_group[g]) << 3 * batch.axis_bits;
             batch.sort_keys[group.first + i] = code << batch.index_bits | (group.first + i);
         }

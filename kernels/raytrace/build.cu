@@ -1,6 +1,7 @@
 // Builds bounding-volume hierarchies: sort the items along a Morton curve, cut the sorted list
 // wherever the curve crosses the middle of a cell, and fit boxes from the leaves upwards. This is
 // a linear BVH (Lauterbach and others, 2009) with eight children to a node.
+#include "prepare/morton.cuh"
 #include "prepare/source.cuh"
 #include "raytrace/placement.cuh"
 
@@ -50,15 +51,6 @@ DEVICE u32 tree_of(const Forest& forest, u32 item) {
         (forest.ranges[middle].first <= item ? low : high) = middle;
     }
     return low;
-}
-
-// Interleaves the low 16 bits of three numbers.
-DEVICE u64 morton_code(u32 x, u32 y, u32 z) {
-    auto spread = [](u64 v) {
-        v = (v | v << 16) & 0x0000FF0000FFull, v = (v | v << 8) & 0x00F00F00F00Full;
-        return v = (v | v << 4) & 0x0C30C30C30C3ull, (v | v << 2) & 0x249249249249ull;
-    };
-    return spread(x) << 2 | spread(y) << 1 | spread(z);
 }
 
 // A key is the tree, whether the item is large, the Morton code and the item. One huge wall among

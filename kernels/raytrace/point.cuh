@@ -150,22 +150,16 @@ DEVICE void paint(const Target& target, Edges edges, const Neighbours& neighbour
                     interpolate(xyz(t), target.to_world[0], target.to_world[1], target.to_world[2]);
                 along_v = cross(along_u, n) * (target.is_mirrored ? -t.w : t.w) * f.facing;
             }
-            const float3 x = normalize(along_u - n * dot(n, along_u)), y = cross(n, x);
-            const float3 tilt =
-                x * (texel.x - 0.5f) + y * (dot(y, along_v) > 0 ? 0.5f - texel.y : texel.y - 0.5f);
-            f.normal = normalize(n * max(2 * texel.z - 1, 1e-3f) +
-                                 tilt * (2 * material.normal_scale * f.facing));
+            f.normal = tilt_by_normal_map(n, along_u, along_v, xyz(texel),
+                                          material.normal_scale * f.facing);
         } else {
             auto rise = [&](float2 per_texel, int size) {  // One texel on, after the transform.
                 const float2 step = per_texel / ((m[0] * m[4] - m[1] * m[3]) * size);
                 return (sample(texture, f.uv + step, f.uv_across, f.uv_down).x - texel.x) * size;
             };
-            const float3 for_u = cross(along_v, n), for_v = cross(n, along_u);
-            const float3 slope = for_u * rise({m[4], -m[3]}, texture->width) +
-                                 for_v * rise({-m[1], m[0]}, texture->height);
-            const float spread = dot(along_u, for_u);
-            if (fabsf(spread) > 1e-30f)
-                f.normal = normalize(n - slope * (material.bump_height * f.facing / spread));
+            const float2 both = {rise({m[4], -m[3]}, texture->width),
+                                 rise({-m[1], m[0]}, texture->height)};
+            f.normal = tilt_by_bumps(n, along_u, along_v, both * (material.bump_height * f.facing));
         }
     }
     if (HAS_USER_SHADERS && geometry.uvs) use_uvs(geometry.uvs);
