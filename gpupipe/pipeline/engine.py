@@ -5,7 +5,7 @@ from functools import partial
 from gpupipe.devices.base import Device, Launch, Work
 from gpupipe.devices.sources import Module
 from gpupipe.errors import CompileError
-from gpupipe.pipeline import prepare, shaders
+from gpupipe.pipeline import shaders
 from gpupipe.pipeline.painter import Painter
 from gpupipe.pipeline.plan import Tally
 from gpupipe.pipeline.report import Facts, make_report
@@ -48,7 +48,6 @@ class KernelEngine:
         """Bring the device up to date with the scene, and work out the camera's view of it."""
         self.device.check_usable()
         if not self.tables.is_current(scene):
-            self.device.load([prepare.CLUSTER, prepare.FIT])
             self.tables.update(scene)
             if self.settings.needs_color:
                 self._draw_shadows()

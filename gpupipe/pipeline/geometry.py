@@ -16,6 +16,9 @@ from gpupipe.scene.arrays import Array, on_gpu
 from gpupipe.scene.draws import DrawList, Edits
 from gpupipe.scene.mesh import Mesh
 
+# NumPy copies a struct field by field, and plain bytes many times faster.
+_WHOLE_MESH = np.dtype(f"V{layouts.dtype('Mesh').itemsize}")
+
 
 class _Entry(NamedTuple):
     batch: Batch
@@ -33,7 +36,7 @@ class GeometryStore:
         self._device, self._uniforms, self._batch_triangles = device, uniforms, batch_triangles
         self._entries: weakref.WeakKeyDictionary[Mesh, _Entry] = weakref.WeakKeyDictionary()
 
-    def update(self, draws: DrawList, edits: Edits | None) -> Array:
+    def update(self, draws: DrawList, edits: Edits | None) -> list[int]:
         """Prepare what is new or changed, and measure `draws`. Gives the rows that changed."""
         meshes = draws.meshes
         if edits is None:
@@ -50,17 +53,18 @@ class GeometryStore:
         # Bounds come from the device, origins from all the bounds, and clusters from the origins.
         jobs = self._measure(meshes, stale)
         draws.measure(edits)
-        shifted = (self.table["origin"] != draws.origins).any(axis=1)
-        shifted[stale] = False
-        jobs += self._measure(meshes, np.flatnonzero(shifted).tolist())
+        if len(stale) < len(meshes) and (edits is None or edits.reshaped):
+            shifted = (self.table["origin"] != draws.origins).any(axis=1)
+            shifted[stale] = False
+            jobs += self._measure(meshes, np.flatnonzero(shifted).tolist())
         for batch, numbers in jobs:
             batch.place(draws.origins[numbers])
-            self.table[numbers] = batch.records
+            self.table.view(_WHOLE_MESH)[numbers] = batch.records.view(_WHOLE_MESH)
             for row, mesh in enumerate(meshes[number] for number in numbers):
                 self._entries[mesh] = _Entry(batch, row, mesh.shape_version, mesh.paint_version)
         if any(batch not in self.batches for batch, _ in jobs):
             self.batches = {self._entries[mesh].batch for mesh in meshes if mesh.triangle_count}
-        return np.array([number for _, numbers in jobs for number in numbers], np.intp)
+        return [number for _, numbers in jobs for number in numbers]
 
     def read_clusters(self, mesh: Mesh) -> Array:
         """The number of the cluster that holds each of a mesh's triangles."""

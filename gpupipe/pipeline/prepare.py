@@ -16,6 +16,8 @@ from gpupipe.scene.posed import PosedMesh
 from gpupipe.scene.shader import ShadedMesh
 
 CLUSTER, FIT = Module("prepare/cluster.cu"), Module("prepare/fit.cu")
+_FLOAT_MAX = float(np.finfo(np.float32).max)
+_LOW_AND_HIGH = np.array([[1.0], [-1.0]])  # The kernel finds a high bound as the least negative.
 _GROUP_CLUSTERS = CONSTANTS["GROUP_CLUSTERS"]
 # The bytes that each array takes for one cluster vertex.
 _VERTEX_BYTES = {
@@ -159,26 +161,22 @@ class Batch:
         keys = self._device.read(self._buffers["bounds"], np.uint64, 6 * len(meshes))
         # Undo `sortable`. A key that nothing lowered comes out as NaN.
         least = np.where(keys >> 63, keys ^ np.uint64(1 << 63), ~keys).view(np.float64)
-        self._boxes = frozen(np.fmin(least, np.inf).reshape(-1, 2, 3) * [[1], [-1]])
+        self._boxes = frozen(np.fmin(least, np.inf).reshape(-1, 2, 3) * _LOW_AND_HIGH)
         for mesh, box in zip(meshes, self._boxes, strict=True):
             mesh.known_bounds = box
 
     def place(self, origins: Array) -> None:
         """Store the meshes relative to these origins, and describe the result in `records`."""
-        with np.errstate(all="ignore"):
-            limit = np.finfo(np.float32).max
-            low, high = (
-                (self._boxes - origins[:, None]).clip(-limit, limit).astype("f4").swapaxes(0, 1)
-            )
-            layouts.assign(
-                self._sources, {"origin": origins, "low": low, "size": (high - low).max(1)}
-            )
-        is_fitted = self.largest_cluster and (self.records["origin"] == origins).all()
-        self.records["origin"] = origins
+        boxes = np.minimum(np.maximum(self._boxes - origins[:, None], -_FLOAT_MAX), _FLOAT_MAX)
+        half_low, half_high = boxes.astype("f4").swapaxes(0, 1) / 2  # Halves cannot overflow.
         layouts.assign(
-            self.records["box"], {"center": low / 2 + high / 2, "extent": high / 2 - low / 2}
+            self.records["box"], {"center": half_low + half_high, "extent": half_high - half_low}
         )
-        if not is_fitted:
+        if not self.largest_cluster or (self.records["origin"] != origins).any():
+            self.records["origin"] = origins
+            with np.errstate(over="ignore"):
+                size = 2 * (half_high - half_low).max(1)
+            layouts.assign(self._sources, {"origin": origins, "low": boxes[:, 0], "size": size})
             with self._device.stopwatch.time("prepare"):
                 self._device.write(self._buffers["meshes"], self._sources)
                 if not self.largest_cluster:
@@ -186,18 +184,15 @@ class Batch:
                 self._clear_normal_sums()
                 self._device.run(self._fitting())
         # A batch that moves is given new positions and normals before it next needs any.
-        kept = (
-            self._buffers.keys() - {"source_positions", "source_normals"}
-            if self.moves
-            else {*_SHAPE, *_VERTEX_BYTES}
-        )
-        self._buffers = {name: one for name, one in self._buffers.items() if name in kept}
+        sources = ("source_positions", "source_normals")
+        for name in sources if self.moves else self._buffers.keys() - {*_SHAPE, *_VERTEX_BYTES}:
+            self._buffers.pop(name, None)
 
     def _refit(self) -> None:
         """Measure and fit in one trip, since the origin will most likely stay."""
         # New positions come in a few blocks of a memory pool by turns, so recordings get reused.
         if (key := self._argument.tobytes()) not in self._refits:
-            if len(self._refits) >= 16:
+            if len(self._refits) >= 64:
                 self._refits.clear()
             self._refits[key] = self._device.record([self._measuring(), *self._fitting()])
         self._clear_normal_sums()

@@ -7,6 +7,7 @@ import numpy as np
 from gpupipe.devices import layouts
 from gpupipe.devices.base import Device
 from gpupipe.devices.layouts import CONSTANTS
+from gpupipe.pipeline import prepare
 from gpupipe.pipeline.geometry import GeometryStore
 from gpupipe.pipeline.lights import LightStore
 from gpupipe.pipeline.materials import is_rich, material_table
@@ -61,6 +62,7 @@ class SceneTables:
         if edits == Edits():  # The edits were to other scenes.
             return
         if edits is None:
+            self._device.load([prepare.CLUSTER, prepare.FIT])  # Side by side.
             self.fields, self.draws, self.lights = {}, DrawList(scene), LightStore(self._device)
         changed_meshes = self.geometry.update(self.draws, edits)
         largest = max((batch.largest_cluster for batch in self.geometry.batches), default=1)
@@ -70,7 +72,7 @@ class SceneTables:
                 self.fields["meshes"] = self._device.upload(self.geometry.table)
                 self._number_instances()
             else:
-                for rows in coalesce([slice(row, row + 1) for row in changed_meshes.tolist()]):
+                for rows in coalesce([slice(row, row + 1) for row in changed_meshes]):
                     self._write("meshes", self.geometry.table, rows)
                 for rows in coalesce(edits.moved + edits.restyled):
                     self._instances["transform"][rows] = self.draws.transforms[rows].reshape(-1, 12)

@@ -61,9 +61,9 @@ def shared_origins(boxes: Array) -> Array:
     """
     origins = np.zeros((len(boxes), 3))
     sizes = (boxes[:, 1] - boxes[:, 0]).max(axis=1)
-    solid = np.flatnonzero(sizes > 0)
-    if not (abs(boxes[solid]) > _FAR_AWAY * sizes[solid, None, None]).any():
+    if not ((sizes > 0) & (abs(boxes).max(axis=(1, 2)) > _FAR_AWAY * sizes)).any():
         return origins
+    solid = np.flatnonzero(sizes > 0)
     for axis in range(3):
         order = solid[np.argsort(boxes[solid, 0, axis])]
         low, high = boxes[order, 0, axis], np.maximum.accumulate(boxes[order, 1, axis])

@@ -119,8 +119,8 @@ class DrawList:
                 self._mesh_boxes[number] = self.meshes[number].bounds
             self.origins = shared_origins(self._mesh_boxes)
             stale = [slice(None)]
-        else:
-            stale = coalesce(edits.moved)
+        elif not (stale := coalesce(edits.moved)):
+            return
         for rows in stale:
             boxes = self._mesh_boxes[self.mesh_index[rows]]
             self._boxes[:, :, rows] = placed_boxes(boxes, self.transforms[rows])

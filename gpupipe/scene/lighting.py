@@ -8,7 +8,7 @@ import numpy as np
 
 from gpupipe.errors import ArgumentError
 from gpupipe.scene.arrays import Array
-from gpupipe.scene.camera import Camera, box_corners
+from gpupipe.scene.camera import Camera
 from gpupipe.scene.environment import Environment, studio
 from gpupipe.scene.graph import Node
 from gpupipe.scene.lights import (
@@ -109,10 +109,11 @@ def light_table(nodes: list[Node]) -> LightTable:
         raise ArgumentError("a scene has at most one EnvironmentLight: add their images together")
     if sum(light.shadows for light in sources) > MAX_SHADOW_LIGHTS:
         raise ArgumentError(f"at most {MAX_SHADOW_LIGHTS} lights can have shadows=True")
-    places, powers, cones, ranges = np.split(np.concatenate(rows), [4, 7, 11], axis=1)
+    table = np.concatenate(rows)
+    places, powers, cones, ranges = table[:, :4], table[:, 4:7], table[:, 7:11], table[:, 11]
     has_ambient = any(isinstance(light, AmbientLight) for light, _ in placed)
     return LightTable(
-        ambient, sources, places, powers.astype(np.float32), cones, ranges[:, 0], not placed,
+        ambient, sources, places, powers.astype(np.float32), cones, ranges, not placed,
         panoramas[0] if panoramas else None, has_ambient,
     )  # fmt: skip
 
@@ -134,7 +135,7 @@ def _rows(light: DirectLight, transforms: Array) -> Array:
 
 
 def _unit(rows: Array) -> Array:
-    return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-300))
+    return np.asarray(rows / np.maximum(np.sqrt((rows * rows).sum(axis=1, keepdims=True)), 1e-300))
 
 
 def _shadow_cameras(
@@ -150,8 +151,9 @@ def _shadow_cameras(
         focal = usable * 0.5 / math.tan(math.radians(half_angle))
         turns = map(_facing, [-cone[:3]] if is_narrow else _CUBE)
         return size, [Camera(place[:3], turn, True, None, None, focal) for turn in turns]
-    turn, center = _facing(-place[:3]), np.mean(box, axis=0)
-    reach = abs((box_corners(np.array(box)) - center) @ turn.T).max(axis=0)
+    low, high = np.array(box)
+    turn, center = _facing(-place[:3]), (low + high) / 2
+    reach = abs(turn) @ (high - center)
     breadth = max(2 * reach[:2].max(), 1e-20)
     eye = center - (reach[2] + breadth / 8) * turn[2]
     return size, [Camera(eye, turn, False, None, None, usable / breadth)]
