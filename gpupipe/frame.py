@@ -136,8 +136,9 @@ class Frame:
 
     @property
     def device_ms(self) -> float:
-        """The milliseconds of the stages, and of any preparing, deforming and shadow maps."""
-        before = sum(self._setup_ms.get(part, 0.0) for part in ("prepare", "deform", "shadows"))
+        """The milliseconds of the stages, and of what had to be built or drawn before them."""
+        parts = "prepare", "deform", "shadows", "hierarchy"
+        before = sum(self._setup_ms.get(part, 0.0) for part in parts)
         return before + sum(ms for _, _, ms in self.launches)
 
     @property

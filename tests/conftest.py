@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+import gpupipe as gp
 from gpupipe.devices import has_nvidia_driver
 
 settings.register_profile(
@@ -24,6 +25,18 @@ def models():
     if not folder.is_dir():
         pytest.skip("no model files: set GPUPIPE_MODELS")
     return folder
+
+
+@pytest.fixture
+def load_model(models):
+    """Loads a public model. A GPU machine may have been given only a few."""
+
+    def load(name):
+        if not (models / name).exists():
+            pytest.skip(f"no {name}")
+        return gp.load(models / name)
+
+    return load
 
 
 # `make gpu-check` narrows this to cuda, and then a missing GPU is a failure and not a skip.

@@ -84,6 +84,8 @@ class Materials:
         brighter = entry.extension("KHR_materials_emissive_strength")
         glass = entry.extension("KHR_materials_transmission")
         clear_share = self._textures.mean(glass.child("transmissionTexture"))[0]
+        if entry.extension("KHR_materials_volume").clamped("thicknessFactor", 0, 0, 1e20) > 0:
+            options["ior"] = entry.extension("KHR_materials_ior").clamped("ior", 1.5, 1, 10)
         return PBR(
             **options,
             emissive_strength=brighter.clamped("emissiveStrength", 1, 0, 1e20),

@@ -38,6 +38,8 @@ def base_texture(**info):
         ({}, {"linear_color": [0.5, 0, 0, 0.5], "metallic": 1, "roughness": 1, "double_sided": 0}),
         ({"extensions": VELVET}, {"linear_color": [0.5, 0.1, 0, 0.5]}),
         ({"extensions": GLASS}, {"transmission": 1, "is_see_through": True}),
+        ({"extensions": GLASS | {"KHR_materials_ior": {"ior": 2}}}, {"ior": 1}),
+        ({"extensions": GLASS | {"KHR_materials_volume": {"thicknessFactor": 1}}}, {"ior": 1.5}),
         ({"alphaMode": "BLEND"}, {"transmission": 0, "is_see_through": True}),
         ({"emissiveFactor": [0, 0, 0.5], "extensions": BRIGHTER}, {"linear_emissive": [0, 0, 4]}),
         ({"extensions": PLAIN_GLOSSY}, {"linear_color": 1, "metallic": 1, "roughness": 0}),

@@ -96,8 +96,8 @@ def test_tuning_changes_nothing(kernels, tuning):
 
 
 @pytest.mark.parametrize("name", ["spot/spot.obj", "zdm2.glb", "ToyCar/ToyCar.gltf"])
-def test_real_models_from_outside_and_inside(kernels, models, name):
-    scene, size = gp.load(models / "showcase" / name), (241, 135)
+def test_real_models_from_outside_and_inside(kernels, load_model, name):
+    scene, size = load_model(f"showcase/{name}"), (241, 135)
     low, high = scene.bounds
     inside = gp.Camera.perspective(
         0.55 * low + 0.45 * high, high * (1, 0, 1) + low * (0, 1, 0), fov_y=80

@@ -181,8 +181,8 @@ def test_where_triangles_are_tiny_only_rays_that_graze_an_edge_disagree(fast):
     ],
 )
 @pytest.mark.filterwarnings("ignore::gpupipe.Warning")
-def test_real_models(fast, models, name):
-    scene = gp.load(models / name)
+def test_real_models(fast, load_model, name):
+    scene = load_model(name)
     for node in scene.nodes:
         if getattr(node.material, "shading", "phong") != "phong":
             node.material = dataclasses.replace(node.material, shading="phong")
