@@ -24,7 +24,7 @@ def copy_of_kernels(tmp_path):
 @pytest.mark.parametrize(
     "file, barrier, unit",
     [
-        ("raster/cluster.cuh", "__syncwarp();  // Triangles read vertices", "raster/raster.cu"),
+        ("raster/cluster.cuh", "__syncwarp();  // Lanes take list entries", "raster/raster.cu"),
         ("raster/tiers.cu", "__syncthreads();  // The list is complete", "raster/tiers.cu"),
     ],
 )

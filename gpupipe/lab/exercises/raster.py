@@ -171,7 +171,7 @@ class EdgeFunctions(RasterExercise):
                 "to the right."
             )
         yield from self.resembling(answer, wrong, mistakes)
-        if (abs(edges[:, wrong]) >= 1 << 24).any(axis=0).all():
+        if (abs(edges[:, wrong]).max(axis=0) >= 1 << 24).all():
             yield "Only large triangles are wrong. Neither int nor float will do: use `long long`."
 
     def _edges(
