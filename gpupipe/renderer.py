@@ -53,13 +53,12 @@ class Renderer:
         fuse: bool = True,
         threads: int | None = None,
     ) -> None:
-        if threads is not None and not (isinstance(threads, int | np.integer) and threads >= 1):
-            raise ArgumentError(f"threads must be a whole number from 1 up, not {threads!r}")
+        threads = checked_threads(threads)
         switches = {"supersample": supersample, "culling": culling, "fuse": fuse}
         settings = Settings.checked(
             size, outputs, background, samples, exposure, tone_mapping, **switches
         )
-        self._engine = open_engine(resolve_backend(backend), settings, threads and int(threads))
+        self._engine = open_engine(resolve_backend(backend), settings, threads)
         self._lock = threading.Lock()
 
     @property
@@ -119,6 +118,13 @@ def backends() -> dict[str, str | None]:
 def resolve_backend(backend: str) -> str:
     """The backend that a name stands for: "auto" is cuda, else cpu, else numpy."""
     return _best_backend() if choice(backend, "backend", ("auto", *BACKENDS)) == "auto" else backend
+
+
+def checked_threads(threads: int | None) -> int | None:
+    """How many threads the cpu backend may use. None is every core."""
+    if threads is not None and not (isinstance(threads, int | np.integer) and threads >= 1):
+        raise ArgumentError(f"threads must be a whole number from 1 up, not {threads!r}")
+    return threads and int(threads)
 
 
 def camera_for(scene: Scene, camera: Camera | None, size: Size) -> Camera:

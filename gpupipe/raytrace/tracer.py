@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gpupipe.errors import ArgumentError, BackendError
-from gpupipe.renderer import Renderer, resolve_backend
+from gpupipe.renderer import Renderer, checked_threads, resolve_backend
 from gpupipe.scene.arrays import Size, number
 from gpupipe.scene.settings import Settings
 
@@ -21,8 +21,6 @@ class RayTracer(Renderer):
     reach the pixel. With `shadows=True` every light casts them, with None only the lights that ask
     to, and with False none. Each of a pixel's `samples` is a ray of its own.
     """
-
-    _rasterizes = False
 
     _rasterizes = False
 
@@ -51,8 +49,7 @@ class RayTracer(Renderer):
             raise ArgumentError(f"bounces must be a whole number from 0 to {most}, not {bounces!r}")
         if not isinstance(shadows, bool | None):
             raise ArgumentError(f"shadows must be True, False or None, not {shadows!r}")
-        if threads is not None and not (isinstance(threads, int | np.integer) and threads >= 1):
-            raise ArgumentError(f"threads must be a whole number from 1 up, not {threads!r}")
+        threads = checked_threads(threads)
         rules = RayRules(int(bounces), shadows, number(min_energy, "min_energy", 0, 1 - 1e-6))
         settings = replace(
             Settings.checked(size, outputs, background, samples, exposure, tone_mapping),
@@ -68,5 +65,5 @@ class RayTracer(Renderer):
                 "the ray tracer is written as kernels, which the numpy backend cannot run: "
                 "use cuda, cpu or simt (`gpupipe doctor` says what each needs)"
             )
-        self._engine = RayEngine(open_device(backend, threads and int(threads)), settings, rules)
+        self._engine = RayEngine(open_device(backend, threads), settings, rules)
         self._lock = threading.Lock()
