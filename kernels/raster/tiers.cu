@@ -21,7 +21,7 @@ DEVICE void clip_and_queue(const Pipeline& p, DepthRule rule, const Unclipped& s
 
 // A warp per medium triangle, stepping over its rectangle in stamps of 8×4 pixels.
 // Clipping rides along in this launch, since both must come between the clusters and the tiles.
-KERNEL void __launch_bounds__(128, LAYERS || MULTISAMPLE ? 4 : 8)
+KERNEL void __launch_bounds__(128, LAYERS || MULTISAMPLE ? 4 : 7)
     raster_medium(const __grid_constant__ Pipeline p) {
     note_start(p);
     Pen pen(p);
