@@ -24,7 +24,7 @@ def copy_of_kernels(tmp_path):
 @pytest.mark.parametrize(
     "file, barrier, unit",
     [
-        ("raster/cluster.cuh", "__syncwarp();  // Lanes take list entries", "raster/raster.cu"),
+        ("raster/cluster.cuh", "__syncwarp();  // The next cluster must not", "raster/raster.cu"),
         ("raster/tiers.cu", "__syncthreads();  // The list is complete", "raster/tiers.cu"),
     ],
 )
@@ -32,7 +32,7 @@ def test_simt_notices_a_missing_barrier(copy_of_kernels, monkeypatch, file, barr
     text = (copy_of_kernels / file).read_text()
     assert text.count(barrier) == 1
     (copy_of_kernels / file).write_text(text.replace(barrier, "//"))
-    scene = scene_of((gp.shapes.sphere(8), None, gp.transform((0, 0, -2))), quad(z=-3, scale=9))
+    scene = scene_of((gp.shapes.sphere(32), None, gp.transform((0, 0, -2))), quad(z=-3, scale=9))
     expected = draw("numpy", scene)
     assert_same_frame(draw("simt", scene), expected)
 
