@@ -21,7 +21,11 @@ struct Fiber {
 };
 
 Fiber fibers[MAX_THREADS];
-alignas(64) char stacks[MAX_THREADS][STACK_BYTES];
+// A huge local array is noticed only after the stack has moved past it. The spare stacks keep that
+// off the runtime's own data, for any size that CUDA allows (512 KB).
+constexpr int SPARE_STACKS = 16;
+alignas(64) char stack_memory[SPARE_STACKS + MAX_THREADS][STACK_BYTES];
+constexpr auto stacks = stack_memory + SPARE_STACKS;
 unsigned running;  // The thread's number within its block.
 unsigned long long random_state;
 jmp_buf scheduler;

@@ -76,7 +76,10 @@ def test_each_check_has_a_new_seed(simt, tmp_path):
     ],
 )
 def test_a_crash_or_a_hang_becomes_a_message(simt, tmp_path, code, kind, words):
-    verdict = gp.lab.check("rasterize", attempt(tmp_path, code), backend=simt, timeout=30)
+    seed = 22156  # It runs a thread with one of the lowest stacks first.
+    verdict = gp.lab.check(
+        "rasterize", attempt(tmp_path, code), backend=simt, seed=seed, timeout=30
+    )
     assert verdict.kind == kind and words in str(verdict), str(verdict)
 
 
