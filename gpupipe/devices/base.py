@@ -37,6 +37,15 @@ class Work(NamedTuple):
     per: Literal["thread", "warp", "block"]
 
 
+def check_block(kernel: str, threads: int, shared_bytes: int) -> None:
+    """Refuse a block that a GPU would refuse."""
+    if not (1 <= threads <= MAX_THREADS and 0 <= shared_bytes <= MAX_SHARED_BYTES):
+        raise LaunchError(
+            f"{kernel} asks for {threads} threads and {shared_bytes} bytes of shared "
+            f"memory, but a block has at most {MAX_THREADS} and {MAX_SHARED_BYTES}"
+        )
+
+
 class Launch:
     """A kernel with its arguments, whose bytes are fixed from here on, as they are in a graph."""
 
@@ -51,11 +60,7 @@ class Launch:
     ) -> None:
         self.module, self.kernel, self.work = module, kernel, work
         self.threads, self.shared_bytes = threads, shared_per_warp * -(-threads // 32)
-        if not 1 <= threads <= MAX_THREADS or self.shared_bytes > MAX_SHARED_BYTES:
-            raise LaunchError(
-                f"{kernel} asks for {threads} threads and {self.shared_bytes} bytes of shared "
-                f"memory, but a block has at most {MAX_THREADS} and {MAX_SHARED_BYTES}"
-            )
+        check_block(kernel, threads, self.shared_bytes)
         kinds = module.kernels[kernel]
         if len(kinds) != len(arguments):
             raise LaunchError(f"{kernel} takes {len(kinds)} arguments, not {len(arguments)}")

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from gpupipe.devices import nvrtc
-from gpupipe.devices.base import MAX_SHARED_BYTES, MAX_THREADS
+from gpupipe.devices.base import MAX_THREADS, check_block
 from gpupipe.devices.cache import cached
 from gpupipe.devices.checked import CheckedRunner
 from gpupipe.devices.faults import KernelFault
 from gpupipe.devices.userfile import Parameter, UserFile
-from gpupipe.errors import ArgumentError, LaunchError
+from gpupipe.errors import ArgumentError
 from gpupipe.renderer import resolve_backend
 from gpupipe.scene.arrays import choice, numeric
 
@@ -52,11 +52,7 @@ class Program:
             )
         grid = _dimensions(grid, "grid", ((1 << 31) - 1, 65535, 65535))
         block = _dimensions(block, "block", (MAX_THREADS, MAX_THREADS, 64))
-        if math.prod(block) > MAX_THREADS or not 0 <= shared_bytes <= MAX_SHARED_BYTES:
-            raise LaunchError(
-                f"{kernel} asks for {math.prod(block)} threads and {shared_bytes} bytes of shared "
-                f"memory, but a block has at most {MAX_THREADS} and {MAX_SHARED_BYTES}"
-            )
+        check_block(kernel, math.prod(block), shared_bytes)
         values = [_argument(*pair) for pair in zip(parameters, arguments, strict=True)]
         self._runner.launch(kernel, grid, block, values, shared_bytes)
 

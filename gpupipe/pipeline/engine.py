@@ -48,9 +48,7 @@ class KernelEngine:
         """Bring the device up to date with the scene, and work out the camera's view of it."""
         self.device.check_usable()
         if not self.tables.is_current(scene):
-            self.tables.update(scene)
-            if self.settings.needs_color:
-                self._draw_shadows()
+            self._catch_up(scene)
         return make_view(camera, self.settings.size, self.tables.draws.box)
 
     def render(self, scene: Scene, camera: Camera) -> Result:
@@ -75,6 +73,12 @@ class KernelEngine:
             Module("common/frame.cu"), "copy_memory", [*buffers, count], Work(count, "thread")
         )
         return 32 * count / shortest_time(self.device.record([copy]))
+
+    def _catch_up(self, scene: Scene) -> None:
+        """Update the tables, and all else that no camera enters into."""
+        self.tables.update(scene)
+        if self.settings.needs_color:
+            self._draw_shadows()
 
     def _draw_shadows(self) -> None:
         """A shadow map is the depth that a light sees. No camera enters into it, so it lasts."""

@@ -22,7 +22,7 @@ from gpupipe.raytrace.hierarchy import BUILD, Hierarchies
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.graph import Scene
 from gpupipe.scene.settings import SAMPLE_PATTERNS, Report, Result, Settings
-from gpupipe.scene.view import SUBPIXELS, View, make_view
+from gpupipe.scene.view import SUBPIXELS
 
 _COUNTS = layouts.dtype("RayCounts")
 
@@ -86,16 +86,13 @@ class RayEngine(KernelEngine):
             self._ray_painter = RayPainter(self.device, self.settings, self.tuning, self.tables)
         return self._ray_painter
 
-    def see(self, scene: Scene, camera: Camera) -> View:
-        self.device.check_usable()
-        if not self.tables.is_current(scene):
-            self.device.load([prepare.CLUSTER, prepare.FIT, BUILD])
-            self.tables.update(scene)
-            _check_traceable(self.tables)
-            with self.stopwatch.time("hierarchy"):
-                self.painter.tracing = self.hierarchies.update(self.tables) | self._fields()
-            self.painter.recording = None
-        return make_view(camera, self.settings.size, self.tables.draws.box)
+    def _catch_up(self, scene: Scene) -> None:
+        self.device.load([prepare.CLUSTER, prepare.FIT, BUILD])
+        self.tables.update(scene)
+        _check_traceable(self.tables)
+        with self.stopwatch.time("hierarchy"):
+            self.painter.tracing = self.hierarchies.update(self.tables) | self._fields()
+        self.painter.recording = None
 
     def render(self, scene: Scene, camera: Camera) -> Result:
         result, (width, height) = super().render(scene, camera), self.settings.size
