@@ -64,7 +64,7 @@ def assert_same_frame(frame, expected):
         elif name == "barycentric":
             np.testing.assert_array_equal(frame[name], expected[name], name)
         elif name == "color":
-            assert abs(frame.color.astype(int) - expected.color).max() <= 1
+            np.testing.assert_allclose(frame.color.astype(int), expected.color, 0, 1, err_msg=name)
         else:
             np.testing.assert_allclose(frame[name], expected[name], 3e-3, 1e-4, False, name)
 

@@ -243,7 +243,7 @@ def test_workers_on_a_cold_cache_give_the_serial_result(workers, tmp_path, monke
     with pool:
         for image in pool.map(picture, ["cpu"] * count):
             np.testing.assert_array_equal(image, expected)
-    assert {path.suffix for path in tmp_path.iterdir()} == {".so"}
+    assert {path.suffix for path in tmp_path.glob("*/*")} == {".so"}
 
 
 def test_a_fork_after_cuda_has_started_raises(cupy):

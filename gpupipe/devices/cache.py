@@ -23,16 +23,16 @@ def folder() -> Path:
 def cached(label: str, inputs: Iterable[str], suffix: str, build: Callable[[], bytes]) -> Path:
     """The file that `build` makes. `inputs` must hold everything that its bytes depend on.
 
-    A file's name carries the hash of its inputs and that of its contents, so a damaged one is
+    A file's folder is the hash of its inputs and its name that of its contents, so a damaged one is
     built again. It appears by an atomic rename, so processes that race need no lock.
     """
     key = _digest("\0".join(inputs).encode())
-    for path in folder().glob(f"{key}-*{suffix}"):
-        if os.access(path, os.R_OK) and path.stem == f"{key}-{_digest(path.read_bytes())}":
+    for path in (folder() / key).glob(f"*{suffix}"):
+        if os.access(path, os.R_OK) and path.stem == _digest(path.read_bytes()):
             return path
     log.info("compiling %s", label)
     binary = build()
-    name = f"{key}-{_digest(binary)}{suffix}"
+    name = f"{key}/{_digest(binary)}{suffix}"
     try:
         return _store(folder() / name, binary)
     except OSError as error:

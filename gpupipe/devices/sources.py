@@ -41,16 +41,22 @@ class Module:
     def sources(self) -> list[str]:
         """The text of every file that goes into it."""
         names = [self.file, *["shaders/open.cuh", "shaders/close.cuh"] * bool(self.prelude)]
+        texts = []
         for name in names:
-            included = _INCLUDE.findall(read(self.root / name))
-            names.extend(new for new in included if new not in names)
-        return [read(self.root / name) for name in names]
+            texts.append(read(self.root / name))
+            names.extend(new for new in _included(texts[-1]) if new not in names)
+        return texts
 
 
 @cache
 def read(path: Path) -> str:
     """A source file."""
     return path.read_text(encoding="utf-8")
+
+
+@cache
+def _included(text: str) -> list[str]:
+    return _INCLUDE.findall(text)
 
 
 @cache

@@ -22,15 +22,14 @@ def random_options(rng, plain):
     return options
 
 
-def check_against_reference(backend, seed, plain):
+def check_against_reference(backend, seed, plain, threads=None):
     rng = np.random.default_rng(seed)
     scene, size, options = random_scene(rng, plain), random_size(rng), random_options(rng, plain)
-    made = renderer(backend, size, tuning=OCCLUSION, **options)
+    made = renderer(backend, size, tuning=OCCLUSION, threads=threads, **options)
+    reference = renderer("numpy", size, **options)
     for _ in range(2):
         camera = random_camera(rng)
-        assert_same_frame(
-            quietly(made, scene, camera), draw("numpy", scene, camera, size, **options)
-        )
+        assert_same_frame(quietly(made, scene, camera), quietly(reference, scene, camera))
 
 
 @settings(max_examples=40)
