@@ -37,6 +37,7 @@ from gpupipe.scene.shader import Shader
 from gpupipe.scene.shapes import transform
 from gpupipe.scene.sprites import Lines, Points
 from gpupipe.scene.texture import Texture
+from gpupipe.video import render_video
 
 __all__ = [
     "PBR",
@@ -75,6 +76,7 @@ __all__ = [
     "backends",
     "load",
     "render",
+    "render_video",
     "shapes",
     "stages",
     "transform",

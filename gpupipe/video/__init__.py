@@ -1,0 +1,89 @@
+"""Turntables and animations, as MP4 and GIF files."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from os import PathLike
+from pathlib import Path
+
+from gpupipe.errors import ArgumentError, Error, FileError
+from gpupipe.formats.images import atomic_file
+from gpupipe.renderer import Renderer
+from gpupipe.scene.animation import Clip
+from gpupipe.scene.arrays import Array
+from gpupipe.scene.camera import Camera
+from gpupipe.scene.graph import Scene
+from gpupipe.video.shot import Shot, pose_kept
+
+SUFFIXES = (".mp4", ".gif")
+_GIF_FPS = 50  # Browsers stretch a delay of under two centiseconds to ten.
+_PALETTE_VIEWS = 16  # Enough to see every side of a model that only turns.
+_FRAMES_AHEAD = 3  # How far rendering may run ahead of encoding.
+
+
+def render_video(
+    renderer: Renderer,
+    scene: Scene,
+    path: str | PathLike[str],
+    camera: Camera | int | str | None = None,
+    *,
+    turntable: bool = False,
+    clip: int | str | Clip | None = None,
+    fps: float = 30,
+    seconds: float | None = None,
+    progress: Callable[[int, int], object] | None = None,
+) -> None:
+    """Write an .mp4 or .gif of one turn around the scene, of the animation `clip`, or of both.
+
+    With no camera, every frame shows the whole scene. A number or a name picks one of
+    `scene.cameras`, which then moves as the animation says. `progress(done, total)` counts frames.
+    The scene is left in the pose that it had.
+    """
+    path = Path(path)
+    if (suffix := path.suffix.lower()) not in SUFFIXES:
+        raise FileError(f"cannot write {path}: a video's extension is .mp4 or .gif")
+    if not isinstance(renderer, Renderer):
+        raise ArgumentError(f"renderer must be a gp.Renderer, not {type(renderer).__name__}")
+    shot = Shot(scene, camera, renderer.size, turntable, clip, fps, seconds)
+    if suffix == ".gif" and shot.fps > _GIF_FPS:
+        raise ArgumentError(
+            f"a GIF plays at most {_GIF_FPS} frames a second: lower fps, or use .mp4"
+        )
+    try:
+        from gpupipe.video import encoders
+    except ImportError as error:
+        raise Error(f'video needs PyAV: pip install ".[video]" ({error})') from None
+
+    # A GIF's one palette is chosen before its first frame is written, from a pass of its own.
+    frames = range(shot.count)
+    stride = max(shot.count // _PALETTE_VIEWS, 1) if clip is None else 1
+    previews = frames[::stride] if suffix == ".gif" else range(0)
+
+    def pictures(indices: range, done: int) -> Iterator[Array]:
+        for step, index in enumerate(indices, done + 1):
+            yield renderer.render(scene, shot.set_up(index)).color
+            if progress is not None:
+                progress(step * shot.count // (len(previews) + shot.count), shot.count)
+
+    with atomic_file(path) as draft, pose_kept(scene), encoders.errors_named(path):
+        if suffix == ".gif":
+            palette = encoders.Palette()
+            _overlap(pictures(previews, 0), palette.add)
+            encoder: encoders.Encoder = encoders.Gif(draft, renderer.size, shot.fps, palette)
+        else:
+            encoder = encoders.Mp4(draft, renderer.size, shot.fps)
+        with encoder.file:
+            _overlap(pictures(frames, len(previews)), encoder.add)
+            encoder.finish()
+
+
+def _overlap(pictures: Iterable[Array], consume: Callable[[Array], None]) -> None:
+    """Consume each picture on another thread, in order, while the next ones are made."""
+    waiting: deque[Future[None]] = deque()
+    with ThreadPoolExecutor(1, "gpupipe-video") as worker:
+        for picture in pictures:
+            waiting.append(worker.submit(consume, picture))
+            if len(waiting) > _FRAMES_AHEAD:
+                waiting.popleft().result()
+        for job in waiting:
+            job.result()
