@@ -1,11 +1,13 @@
 """Helpers that many tests share."""
 
 import dataclasses
+import shlex
 import warnings
 
 import numpy as np
 
 import gpupipe as gp
+from gpupipe.devices.cxx import find_compiler
 from gpupipe.scene.settings import OUTPUTS
 
 ALL = tuple(OUTPUTS)
@@ -72,3 +74,15 @@ def assert_same_frame(frame, expected):
 def assert_identical(frame, expected):
     for name in frame.outputs:
         np.testing.assert_array_equal(frame[name], expected[name], name)
+
+
+def wrap_compiler(folder, monkeypatch, commands):
+    """A cold cache, and a compiler that first runs shell commands, which may use $output."""
+    script = folder / "compiler.sh"
+    script.write_text(
+        "for output; do :; done\n"  # The last argument, which is - when it is asked who it is.
+        f'if [ "$output" != - ]; then {commands}; fi\n'
+        f'exec {shlex.join(find_compiler().command)} "$@"\n'
+    )
+    monkeypatch.setenv("CXX", shlex.join(["sh", str(script)]))
+    monkeypatch.setenv("GPUPIPE_CACHE", str(folder / "cache"))

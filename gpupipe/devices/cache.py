@@ -2,10 +2,12 @@
 
 import hashlib
 import logging
+import mmap
 import os
+import sys
 import tempfile
 from collections.abc import Callable, Iterable
-from functools import cache
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
@@ -14,10 +16,18 @@ from gpupipe.errors import FileError
 
 log = logging.getLogger("gpupipe")
 
+# For each cache folder that has failed, a temporary one that lasts as long as the process.
+_stand_ins: dict[Path, "tempfile.TemporaryDirectory[str]"] = {}
+
 
 def folder() -> Path:
     """$GPUPIPE_CACHE, or the user's cache folder."""
-    return Path(os.environ.get("GPUPIPE_CACHE") or platformdirs.user_cache_dir("gpupipe"))
+    if chosen := os.environ.get("GPUPIPE_CACHE"):
+        return Path(chosen)
+    try:
+        return Path(platformdirs.user_cache_dir("gpupipe")).expanduser()
+    except RuntimeError:  # A container's user may have no home.
+        return _stand_in(Path("~"), "this user has no home folder to keep compiled kernels in")
 
 
 def cached(label: str, inputs: Iterable[str], suffix: str, build: Callable[[], bytes]) -> Path:
@@ -26,25 +36,38 @@ def cached(label: str, inputs: Iterable[str], suffix: str, build: Callable[[], b
     A file's folder is the hash of its inputs and its name that of its contents, so a damaged one is
     built again. It appears by an atomic rename, so processes that race need no lock.
     """
-    key = _digest("\0".join(inputs).encode())
-    for path in (folder() / key).glob(f"*{suffix}"):
-        if os.access(path, os.R_OK) and path.stem == _digest(path.read_bytes()):
+    key, home = _digest("\0".join(inputs).encode()), folder()
+    for place in [home, Path(_stand_ins[home].name)] if home in _stand_ins else [home]:
+        if path := _find(place / key, suffix):
             return path
     log.info("compiling %s", label)
     binary = build()
     name = f"{key}/{_digest(binary)}{suffix}"
     try:
-        return _store(folder() / name, binary)
+        return _store(home / name, binary)
     except OSError as error:
-        log.warning("cannot keep compiled kernels (%s); set GPUPIPE_CACHE to a folder", error)
+        problem = f"cannot keep compiled kernels in {home} ({error.strerror})"
     try:
-        return _store(Path(_scratch().name) / name, binary)
+        return _store(_stand_in(home, problem) / name, binary)
     except OSError as error:
-        raise FileError(f"cannot write a compiled kernel: {error}") from None
+        raise FileError(
+            f"{problem}, nor in a temporary folder ({error.strerror}): "
+            "set GPUPIPE_CACHE or TMPDIR to another folder"
+        ) from None
 
 
 def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:24]
+
+
+def _find(entry: Path, suffix: str) -> Path | None:
+    with suppress(OSError):
+        for path in entry.glob(f"*{suffix}"):
+            with suppress(OSError):
+                if path.stem == _digest(path.read_bytes()):
+                    _check_runs(path)
+                    return path
+    return None
 
 
 def _store(path: Path, binary: bytes) -> Path:
@@ -52,10 +75,26 @@ def _store(path: Path, binary: bytes) -> Path:
     with tempfile.TemporaryDirectory(dir=path.parent) as private:
         draft = Path(private) / path.name
         draft.write_bytes(binary)
+        _check_runs(draft)
         draft.replace(path)
     return path
 
 
-@cache
-def _scratch() -> "tempfile.TemporaryDirectory[str]":
-    return tempfile.TemporaryDirectory(prefix="gpupipe-", ignore_cleanup_errors=True)
+def _check_runs(path: Path) -> None:
+    """Map a library as the loader will. A disk that is mounted `noexec` refuses that."""
+    if sys.platform == "linux" and path.suffix == ".so":
+        with path.open("rb") as file:
+            try:
+                mmap.mmap(file.fileno(), 0, mmap.MAP_PRIVATE, mmap.PROT_EXEC).close()
+            except PermissionError as error:
+                raise PermissionError(error.errno, "code cannot be run from there") from None
+
+
+def _stand_in(home: Path, problem: str) -> Path:
+    if home not in _stand_ins:
+        made = tempfile.TemporaryDirectory(prefix="gpupipe-", ignore_cleanup_errors=True)
+        if _stand_ins.setdefault(home, made) is made:
+            log.warning("%s: set GPUPIPE_CACHE to another folder", problem)
+        else:  # Another thread was quicker.
+            made.cleanup()
+    return Path(_stand_ins[home].name)

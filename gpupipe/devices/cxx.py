@@ -1,5 +1,7 @@
 """Compiling kernels as C++, for the cpu and simt backends."""
 
+import ctypes
+import errno
 import importlib.util
 import os
 import platform
@@ -8,7 +10,8 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -16,6 +19,9 @@ from pathlib import Path
 from gpupipe.devices.cache import cached
 from gpupipe.devices.sources import Module
 from gpupipe.errors import BackendError, CompileError, FileError
+
+_REMEDY = "CXX chooses another compiler"
+_NO_ROOM = "make room in the temporary folder, or set TMPDIR to another"
 
 # With no contraction, `a * b + c` rounds as it does in NumPy. The two -fno flags change no result;
 # they let the compiler vectorise square roots and comparisons.
@@ -59,18 +65,20 @@ class Compiler:
         command = [*self.command, *_OPTIONS, *_TARGETS[target]]
         text = module.text + footer
 
-        def build() -> bytes:
-            with tempfile.TemporaryDirectory() as scratch:
-                unit, output = Path(scratch, "unit.cpp"), Path(scratch, "unit.so")
-                unit.write_text(text, encoding="utf-8")
-                _run([*command, f"-I{module.root}", str(unit), "-o", str(output)], str(module))
-                return output.read_bytes()
+        def compile(unit: str, output: str) -> None:
+            _run([*command, f"-I{module.root}", unit, "-o", output], str(module))
 
         inputs = [self.identity, *command, text, *module.sources()]
+        path = cached(f"{module} for {target}", inputs, ".so", lambda: self._build(text, compile))
         try:
-            return cached(f"{module} for {target}", inputs, ".so", build)
+            ctypes.CDLL(str(path))
         except OSError as error:
-            raise FileError(f"cannot compile {module}: {error}") from None
+            with suppress(OSError):
+                path.unlink()  # Or one bad run of the compiler would be remembered for good.
+            raise CompileError(
+                f"what {command[0]} made of {module} cannot be loaded ({error}); {_REMEDY}"
+            ) from None
+        return path
 
     def checked_library(
         self, text: str, label: str, folders: Sequence[Path], headers: Sequence[str]
@@ -80,24 +88,37 @@ class Compiler:
         # calls are inlined, which takes -Og. More optimising would merge or copy barriers.
         command = [*self.command, *_CHECKED, "-O0" if "__clang__" in self.identity else "-Og"]
 
-        def build() -> bytes:
-            with tempfile.TemporaryDirectory() as scratch:
-                unit, code, output = (str(Path(scratch, f"unit.{e}")) for e in ("cpp", "o", "so"))
-                Path(unit).write_text(text, encoding="utf-8")
-                includes = [f"-I{folder}" for folder in folders]
-                _run([*command, *includes, "-c", unit, "-o", code], label)
-                # Linking apart keeps the sanitizers' libraries out.
-                _run([*self.command, "-shared", "-g", "-O1", code, "-o", output, "-lm"], label)
-                return Path(output).read_bytes()
+        def compile(unit: str, output: str) -> None:
+            includes, code = [f"-I{folder}" for folder in folders], f"{unit}.o"
+            _run([*command, *includes, "-c", unit, "-o", code], label)
+            # Linking apart keeps the sanitizers' libraries out.
+            _run([*self.command, "-shared", "-g", "-O1", code, "-lm", "-o", output], label)
 
         inputs = [self.identity, *command, text, *headers]
-        return cached(f"{label} for simt", inputs, ".so", build)
+        return cached(f"{label} for simt", inputs, ".so", lambda: self._build(text, compile))
+
+    def _build(self, text: str, compile: Callable[[str, str], None]) -> bytes:
+        """What `compile(source, output)` makes of this text, in a temporary folder."""
+        try:
+            with tempfile.TemporaryDirectory() as scratch:
+                unit, output = Path(scratch, "unit.cpp"), Path(scratch, "unit.so")
+                unit.write_text(text, encoding="utf-8")
+                compile(str(unit), str(output))
+                if not (output.exists() and output.stat().st_size):
+                    raise CompileError(f"{self.command[0]} wrote no library; {_REMEDY}")
+                return output.read_bytes()
+        except OSError as error:
+            raise FileError(f"cannot compile ({error.strerror}); {_NO_ROOM}") from None
 
 
 def find_compiler() -> Compiler:
     """$CXX, else the system's compiler, else the one in the `ziglang` wheel."""
-    if chosen := os.environ.get("CXX"):
-        return _identify(tuple(shlex.split(chosen)))
+    if chosen := os.environ.get("CXX", "").strip():
+        try:
+            command = shlex.split(chosen)
+        except ValueError as error:
+            raise BackendError(f"CXX is not a command ({error}): {chosen}") from None
+        return _identify(tuple(command))
     for name in ("g++", "clang++", "c++"):
         if path := shutil.which(name):
             return _identify((path,))
@@ -109,20 +130,29 @@ def find_compiler() -> Compiler:
 
 @cache
 def _identify(command: tuple[str, ...]) -> Compiler:
-    try:
-        macros = _run([*command, *_NATIVE, "-x", "c++", "-E", "-dM", "-"], "an empty file")
-    except OSError as error:
-        raise BackendError(
-            f"the C++ compiler {shlex.join(command)} does not run ({error.strerror}): check CXX"
-        ) from None
+    macros = _run([*command, *_NATIVE, "-x", "c++", "-E", "-dM", "-"], "an empty file")
     return Compiler(command, macros)
 
 
 def _run(command: list[str], what: str) -> str:
-    done = subprocess.run(command, input="", capture_output=True, text=True, errors="replace")
-    if done.returncode:
-        raise CompileError(
-            f"{command[0]} cannot compile {what} (exit status {done.returncode}); "
-            f"CXX chooses another compiler\n{done.stderr.strip()}"
+    env = {"PATH": os.defpath, **os.environ}  # With none at all, GCC does not find its linker.
+    try:
+        done = subprocess.run(
+            command, input="", env=env, capture_output=True, text=True, errors="replace"
         )
-    return done.stdout
+    except OSError as error:
+        raise BackendError(
+            f"the C++ compiler {command[0]} does not run ({error.strerror}); {_REMEDY}"
+        ) from None
+    if done.returncode == 0:
+        return done.stdout
+    ending, remedy = f"exit status {done.returncode}", _REMEDY
+    if done.returncode < 0:
+        ending = f"ended by signal {-done.returncode}"
+    if done.returncode == -9:
+        ending, remedy = "ended by SIGKILL", "the machine may have run out of memory"
+    elif os.strerror(errno.ENOSPC) in done.stderr:
+        remedy = _NO_ROOM
+    raise CompileError(
+        f"{command[0]} cannot compile {what} ({ending}); {remedy}\n{done.stderr}".strip()
+    )

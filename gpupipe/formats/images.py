@@ -1,10 +1,13 @@
 """Writing frames to files."""
 
+import io
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
+from types import SimpleNamespace
 from typing import IO
 
 import numpy as np
@@ -23,6 +26,8 @@ def atomic_file(path: Path) -> Iterator[Path]:
     try:
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".gpupipe-") as private:
             yield (draft := Path(private, path.name))
+            if target.is_file():
+                shutil.copymode(target, draft)  # A private file stays private.
             draft.replace(target)
     except OSError as error:
         raise FileError(f"cannot write {path}: {error.strerror or error}") from None
@@ -44,19 +49,22 @@ def save_image(array: Array, path: str | PathLike[str], is_color: bool) -> None:
         and Image.registered_extensions().get(suffix) not in Image.SAVE
     ):
         raise FileError(f"cannot write {path}: give it an extension such as .png, .jpg or .npy")
-    with atomic_file(path) as draft:
+    # Given a real file, NumPy and Pillow write to it in C, and miss a disk that fills near the end.
+    with atomic_file(path) as draft, draft.open("wb") as file:
         if suffix == ".npy":
-            with draft.open("wb") as file:
-                np.save(file, array)
+            np.save(SimpleNamespace(write=file.write), array)
         elif suffix == ".png":
-            write_png(array, draft)
+            write_png(array, file)
         else:
             image = Image.fromarray(array)
             if suffix in _WITHOUT_ALPHA:  # Show it as a page would: on white.
                 image = Image.alpha_composite(
                     Image.new("RGBA", image.size, "white"), image
                 ).convert("RGB")
+            encoded = io.BytesIO()
+            encoded.name = path.name  # It tells Pillow the format.
             try:
-                image.save(draft, quality=95)
+                image.save(encoded, quality=95)
             except ValueError as error:
                 raise FileError(f"cannot write {path}: {error}") from None
+            file.write(encoded.getbuffer())

@@ -7,9 +7,13 @@
 #include <string.h>
 #include <ucontext.h>
 
+#ifndef STACK_KB  // Sanitized code needs more.
+#define STACK_KB 64
+#endif
+
 namespace {
 
-constexpr int MAX_THREADS = 1024, WARP_SIZE = 32, STACK_BYTES = 64 << 10;
+constexpr int MAX_THREADS = 1024, WARP_SIZE = 32, STACK_BYTES = STACK_KB << 10;
 constexpr int POISON = 0xA5;
 
 enum State { READY, AT_EXCHANGE, AT_BARRIER, FINISHED };

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import gpupipe as gp
-from gpupipe.devices import cache, cxx, sources
+from gpupipe.devices import cxx, sources
 from gpupipe.devices.base import Launch, Work
 from gpupipe.devices.host import SimtDevice
 from gpupipe.devices.sources import KERNELS, Module
@@ -100,23 +100,6 @@ def test_the_cache_follows_headers_features_and_targets(copy_of_kernels, tmp_pat
         header.write("// edited\n")
     sources.read.cache_clear()
     assert len({*paths, library(module, "cpu")}) == 4
-
-
-def test_a_damaged_or_unwritable_cache_only_costs_time(tmp_path, monkeypatch):
-    monkeypatch.setenv("GPUPIPE_CACHE", str(tmp_path))
-    path = cache.cached("it", ["input"], ".bin", lambda: b"whole")
-    assert cache.cached("it", ["input"], ".bin", None) == path
-    path.write_bytes(b"wh")
-    assert cache.cached("it", ["input"], ".bin", lambda: b"whole").read_bytes() == b"whole"
-    monkeypatch.setenv("GPUPIPE_CACHE", str(path / "not a folder"))
-    assert cache.cached("it", ["input"], ".bin", lambda: b"whole").read_bytes() == b"whole"
-
-
-@pytest.mark.parametrize("command", ["/no/such/compiler", "false"])
-def test_a_compiler_that_fails_is_named(monkeypatch, command):
-    monkeypatch.setenv("CXX", command)
-    with pytest.raises(gp.BackendError, match=f"{command}.*CXX"):
-        gp.Renderer(backend="cpu")
 
 
 @pytest.mark.slow
