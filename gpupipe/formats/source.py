@@ -14,7 +14,7 @@ from gpupipe.errors import ArgumentError, Error, FileError
 from gpupipe.formats.references import References
 from gpupipe.scene.arrays import Array
 from gpupipe.scene.graph import Node, Scene
-from gpupipe.scene.texture import read_image
+from gpupipe.scene.texture import TOO_MANY_PIXELS, read_image
 
 Parent: TypeAlias = Scene | Node
 
@@ -82,7 +82,9 @@ class Source:
                 return read_image(opened)
         except UnidentifiedImageError:
             problem = "it is not an image of a known kind, such as PNG or JPEG"
-        except (Error, OSError, ValueError, Image.DecompressionBombError) as error:
+        except Image.DecompressionBombError as error:
+            problem = f"{error} {TOO_MANY_PIXELS}"
+        except (Error, OSError, ValueError) as error:
             problem = str(error)
         self.warn(f"the texture {label} is left out: {problem}")
         return None

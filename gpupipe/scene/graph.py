@@ -262,12 +262,7 @@ class Scene:
 
     def check_size(self) -> None:
         """Refuse a scene whose nested instances multiply out past the limit."""
-        count = sum(node.instance_count for node in self._nodes if node.mesh or node.light)
-        if count > MAX_INSTANCES:
-            raise ArgumentError(
-                f"the scene has {count:,} instances, and the limit is {MAX_INSTANCES:,}: "
-                "merge small meshes into larger ones"
-            )
+        check_instances(sum(n.instance_count for n in self._nodes if n.mesh or n.light))
 
     def __repr__(self) -> str:
         return f"Scene({len(self._nodes):,} nodes, {self.triangle_count:,} triangles)"
@@ -287,6 +282,15 @@ def pick(key: int | str, names: Sequence[str], kind: str) -> int:
     listed = ", ".join(f"{index} {name!r:.60}" for index, name in enumerate(names[:20]))
     choices = f"choose from {listed}" if names else "the scene has none"
     raise ArgumentError(f"there is no {kind} {key!r}: {choices}")
+
+
+def check_instances(count: int) -> None:
+    """Refuse more instances than a scene can hold."""
+    if count > MAX_INSTANCES:
+        raise ArgumentError(
+            f"that makes {count:,} instances, and the limit is {MAX_INSTANCES:,}: "
+            "merge small meshes into larger ones"
+        )
 
 
 def check_texture_fits(mesh: Mesh, material: Material) -> None:
@@ -309,7 +313,9 @@ def _compose(outer: Array, inner: Array) -> Array:
 def _checked_transform(value: Any) -> Array:
     if value is None:
         return IDENTITY
-    matrix = np.array(numeric(value, "transform"), np.float64, order="C")
+    given = numeric(value, "transform")
+    check_instances(given.size // 16)
+    matrix = np.array(given, np.float64, order="C")
     if matrix.ndim not in (2, 3) or matrix.shape[-2:] != (4, 4):
         raise ArgumentError(f"transform must have shape (4, 4) or (N, 4, 4), not {matrix.shape}")
     if not np.isfinite(matrix).all():

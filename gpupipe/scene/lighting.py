@@ -90,6 +90,11 @@ class LightTable:
 
 def light_table(nodes: list[Node]) -> LightTable:
     """The lights of these nodes or, if there are none, the default ones."""
+    casting = sum(n.instance_count for n in nodes if getattr(n.light, "shadows", False))
+    if casting > MAX_SHADOW_LIGHTS:
+        raise ArgumentError(
+            f"at most {MAX_SHADOW_LIGHTS} lights can have shadows=True, not {casting:,}"
+        )
     placed: list[tuple[Light, Array]] = [(n.light, n.world_transforms()) for n in nodes if n.light]
     ambient, panoramas = np.zeros(3, np.float32), []
     sources: list[DirectLight] = []
@@ -107,8 +112,6 @@ def light_table(nodes: list[Node]) -> LightTable:
             ambient += light.power * len(transforms)
     if len(panoramas) > 1:
         raise ArgumentError("a scene has at most one EnvironmentLight: add their images together")
-    if sum(light.shadows for light in sources) > MAX_SHADOW_LIGHTS:
-        raise ArgumentError(f"at most {MAX_SHADOW_LIGHTS} lights can have shadows=True")
     table = np.concatenate(rows)
     places, powers, cones, ranges = table[:, :4], table[:, 4:7], table[:, 7:11], table[:, 11]
     has_ambient = any(isinstance(light, AmbientLight) for light, _ in placed)

@@ -173,6 +173,15 @@ class Mesh:
         return array
 
 
+def check_counts(triangles: int, vertices: int) -> None:
+    """Refuse a mesh that would be too large."""
+    if triangles > MAX_TRIANGLES or vertices > MAX_VERTICES:
+        raise ArgumentError(
+            f"a mesh holds at most {MAX_TRIANGLES:,} triangles and {MAX_VERTICES:,} vertices, "
+            f"not {triangles:,} and {vertices:,}: split it into several"
+        )
+
+
 def _check_columns(array: Any, name: str, width: int) -> None:
     if array.ndim != 2 or array.shape[1] != width:
         raise ArgumentError(f"{name} must have shape (N, {width}), not {tuple(array.shape)}")
@@ -204,11 +213,7 @@ def _copy_floats(
 def _copy_triangles(value: Any, vertex_count: int, adopt: bool) -> Any:
     array = value if on_gpu(value) else numeric(value, "triangles")
     _check_columns(array, "triangles", 3)
-    if len(array) > MAX_TRIANGLES or vertex_count > MAX_VERTICES:
-        raise ArgumentError(
-            f"a mesh holds at most {MAX_TRIANGLES:,} triangles and {MAX_VERTICES:,} vertices, "
-            f"not {len(array):,} and {vertex_count:,}: split it into several"
-        )
+    check_counts(len(array), vertex_count)
     if len(array) and not adopt:  # A reader checks its own, to say where in the file they fail.
         if "int" not in str(array.dtype):
             raise ArgumentError(f"triangles must hold whole numbers, not {array.dtype}")

@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from gpupipe.errors import ArgumentError
 from gpupipe.scene.arrays import Array
-from gpupipe.scene.mesh import Mesh
+from gpupipe.scene.graph import check_instances
+from gpupipe.scene.mesh import Mesh, check_counts
 
 
 def transform(translate: Any = (0, 0, 0), rotate: Any = (0, 0, 0), scale: Any = 1) -> Array:
@@ -13,7 +15,15 @@ def transform(translate: Any = (0, 0, 0), rotate: Any = (0, 0, 0), scale: Any = 
 
     Arguments of shape (N,3) give (N,4,4) instances.
     """
-    shift, angles, stretch = np.broadcast_arrays(translate, np.radians(rotate), scale)
+    try:
+        shift, angles, stretch = np.broadcast_arrays(translate, np.radians(rotate), scale)
+        np.broadcast_to(shift, (*shift.shape[:-1], 3))
+    except ValueError:
+        raise ArgumentError(
+            "translate, rotate and scale must each have shape (3,) or (N, 3), with one N; "
+            "a scale may also be one number, or (N, 1)"
+        ) from None
+    check_instances(shift.size // 3)
     linear = stretch[..., None] * np.eye(3)
     for axis in range(3):
         i, j = (axis + 1) % 3, (axis + 2) % 3
@@ -39,6 +49,7 @@ def grid_triangles(rows: int, columns: int, xp: Any = np) -> Any:
 def surface(points: Array, normals: Array | None = None) -> Mesh:
     """A mesh through a (rows, columns, 3) grid of points, with UVs from 0 to 1."""
     rows, columns, _ = points.shape
+    _check_grid(rows - 1, columns - 1)
     uvs = np.stack(np.meshgrid(np.linspace(0, 1, columns), np.linspace(0, 1, rows)), axis=-1)
     return Mesh(
         points.reshape(-1, 3),
@@ -50,12 +61,14 @@ def surface(points: Array, normals: Array | None = None) -> Mesh:
 
 def plane(cells: int = 1) -> Mesh:
     """The square from -1 to 1 in x and y, facing +z."""
+    _check_grid(cells, cells)
     x, y = np.meshgrid(np.linspace(-1, 1, cells + 1), np.linspace(1, -1, cells + 1))
     return surface(np.stack([x, y, np.zeros_like(x)], axis=-1))
 
 
 def sphere(rings: int = 32) -> Mesh:
     """The unit sphere, in 4 × rings² triangles."""
+    _check_grid(rings, 2 * rings)
     around, down = np.meshgrid(
         np.linspace(0, 2 * np.pi, 2 * rings + 1), np.linspace(0, np.pi, rings + 1)
     )
@@ -72,3 +85,8 @@ def box() -> Mesh:
     points = (face.positions + np.array([0, 0, 1])) @ turns[:, :3, :3].round().transpose(0, 2, 1)
     triangles = face.triangles + 4 * np.arange(6)[:, None, None]
     return Mesh(points.reshape(-1, 3), triangles.reshape(-1, 3), uvs=np.tile(face.uvs, (6, 1)))
+
+
+def _check_grid(rows: int, columns: int) -> None:
+    rows, columns = int(rows), int(columns)  # NumPy's own integers would overflow.
+    check_counts(2 * rows * columns, (rows + 1) * (columns + 1))

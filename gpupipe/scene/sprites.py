@@ -6,7 +6,7 @@ import numpy as np
 
 from gpupipe.errors import ArgumentError
 from gpupipe.scene.arrays import number, numeric, to_host
-from gpupipe.scene.mesh import Mesh
+from gpupipe.scene.mesh import Mesh, check_counts
 from gpupipe.scene.normals import area_normals
 from gpupipe.scene.view import SUBPIXELS
 
@@ -25,6 +25,7 @@ class Points(Mesh):
         uvs: Any = None,
     ) -> None:
         count = np.shape(positions)[0] if np.ndim(positions) else 0
+        check_counts(count, count)
         corners = np.broadcast_to(np.arange(count, dtype=np.int32)[:, None], (count, 3))
         super().__init__(positions, corners, normals, uvs, colors)
         self._sprite = 1, _half_width(size, "size"), 0.0
@@ -51,12 +52,14 @@ class Lines(Mesh):
         *,
         lift: float = 0,
     ) -> None:
+        count = np.shape(positions)[0] if np.ndim(positions) else 0
         if segments is None:
-            count = np.shape(positions)[0] if np.ndim(positions) else 0
+            check_counts(count - 1, count)
             segments = np.arange(max(count - 1, 0))[:, None] + np.arange(2)
         ends = numeric(segments, "segments")
         if ends.ndim != 2 or ends.shape[1] != 2:
             raise ArgumentError(f"segments must have shape (N, 2), not {ends.shape}")
+        check_counts(len(ends), count)
         super().__init__(positions, ends[:, [0, 1, 1]], normals, uvs, colors)
         self._sprite = 2, _half_width(width, "width"), number(lift, "lift", 0, MAX_WIDTH)
 

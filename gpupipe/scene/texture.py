@@ -13,6 +13,7 @@ from gpupipe.scene.color import LINEAR_OF_BYTE, linear_rgba
 
 WRAPS = ("repeat", "clamp", "mirror")
 FILTERS = ("nearest", "bilinear", "trilinear", "anisotropic")
+TOO_MANY_PIXELS = "Scale it down or, if you trust it, raise PIL.Image.MAX_IMAGE_PIXELS."
 _TEXEL_OF_BYTE = np.rint(LINEAR_OF_BYTE * 65535).astype(np.uint16)
 _UNMOVED = frozen(np.eye(2, 3, dtype=np.float32))
 
@@ -115,7 +116,7 @@ def pixels_of(image: Any, name: str) -> Array:
         return read_image(image)
     pixels = numeric(image, name)
     if pixels.ndim == 2:
-        pixels = np.stack([pixels] * 3, axis=-1)
+        pixels = np.broadcast_to(pixels[..., None], (*pixels.shape, 3))
     if pixels.ndim != 3:
         raise ArgumentError(f"{name} must have shape (H, W, 3 or 4), not {pixels.shape}")
     _check_size(pixels.shape[1], pixels.shape[0])
@@ -130,7 +131,9 @@ def read_image(source: "str | PathLike[str] | IO[bytes] | Image.Image") -> Array
         if image.mode.startswith("I;16"):  # Pillow's conversion clips 16-bit grey to white.
             image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
         return np.asarray(image.convert("RGBA"))
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+    except Image.DecompressionBombError as error:
+        raise FileError(f"cannot read the image: {error} {TOO_MANY_PIXELS}") from None
+    except (OSError, SyntaxError, ValueError) as error:
         raise FileError(f"cannot read the image: {error}") from None
 
 
