@@ -38,6 +38,7 @@ from gpupipe.scene.shapes import transform
 from gpupipe.scene.sprites import Lines, Points
 from gpupipe.scene.texture import Texture
 from gpupipe.video import render_video
+from gpupipe.viewer import view
 
 __all__ = [
     "PBR",
@@ -80,6 +81,7 @@ __all__ = [
     "shapes",
     "stages",
     "transform",
+    "view",
 ]
 
 

@@ -14,6 +14,7 @@ from gpupipe.cli.info import info
 from gpupipe.cli.lab import lab
 from gpupipe.cli.options import plain
 from gpupipe.cli.render import demo, render
+from gpupipe.cli.view import view
 from gpupipe.errors import CompileError, Error
 
 app = typer.Typer(
@@ -22,7 +23,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (render, info, demo, doctor, bench, bench_load, bench_rays):
+for command in (render, view, info, demo, doctor, bench, bench_load, bench_rays):
     app.command()(command)
 app.add_typer(lab, name="lab")
 

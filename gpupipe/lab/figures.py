@@ -12,6 +12,7 @@ from PIL import Image
 
 from gpupipe.errors import ArgumentError, Error
 from gpupipe.formats.images import save_image
+from gpupipe.labels import label_colors
 from gpupipe.scene.arrays import Array, number, numeric
 
 if TYPE_CHECKING:
@@ -93,16 +94,15 @@ class Regions(Panel):
         return float(self.values.shape[0] / self.values.shape[1] + 0.04 * len(self.legend))
 
     def draw(self, axes: "Axes") -> None:
-        from matplotlib.colors import hsv_to_rgb, to_rgb
+        from matplotlib.colors import to_rgb
         from matplotlib.patches import Patch
 
         if self.legend:
             colors = np.array([to_rgb(color) for _, color in self.legend])[self.values]
             patches = [Patch(color=color, label=name) for name, color in self.legend]
             axes.legend(handles=patches, loc="upper left", bbox_to_anchor=(0, 0), frameon=False)
-        else:  # Irrational steps never come back to a colour, and keep neighbours far apart.
-            spread = self.values[..., None] * np.array([0.618034, 0.414214, 0.732051]) % 1
-            colors = hsv_to_rgb(spread * (1, 0.45, 0.35) + (0, 0.35, 0.65))
+        else:
+            colors = label_colors(self.values) / 255
         _put(axes, np.where(self.values[..., None] < 0, to_rgb(_NOTHING), colors))
 
 

@@ -17,6 +17,7 @@ from gpupipe.scene.arrays import Array, Size
 
 _BT709, _SRGB_CURVE = 1, 13  # Their numbers in ITU-T H.273.
 _CENTISECOND = Fraction(1, 100)  # A GIF's unit of time.
+_OPAQUE = 0xFF000000
 _PALETTE_PIXELS = 1 << 18  # About how many of a frame's pixels vote on the palette.
 
 
@@ -137,6 +138,12 @@ def _source(graph: Graph, size: Size, pixels: str) -> FilterContext:
 
 def _opaque(color: Array) -> av.VideoFrame:
     """A frame as a page would show it: on white. MP4 has no alpha, and GIF's is all or nothing."""
-    image = Image.fromarray(color)
-    flat = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image)
-    return av.VideoFrame.from_numpy_buffer(np.asarray(flat), format="rgba")
+    words = color.view("<u4")[..., 0]  # Alpha is the top byte.
+    if words.min() < _OPAQUE:
+        # Nearly all pixels are opaque or clear, so only the few others are blended.
+        words = np.where(words < 1 << 24, np.uint32(0xFFFFFFFF), words)
+        if len(partial := np.flatnonzero(words < _OPAQUE)):
+            strip = Image.fromarray(color.reshape(1, -1, 4)[:, partial])
+            blended = Image.alpha_composite(Image.new("RGBA", strip.size, "white"), strip)
+            words.put(partial, np.asarray(blended).view("<u4"))
+    return av.VideoFrame.from_numpy_buffer(words[..., None].view(np.uint8), format="rgba")

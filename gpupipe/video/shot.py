@@ -12,13 +12,16 @@ from gpupipe.renderer import camera_for
 from gpupipe.scene.animation import Clip
 from gpupipe.scene.arrays import Array, Size, frozen, number
 from gpupipe.scene.bounds import tight_bounds
-from gpupipe.scene.camera import Camera
+from gpupipe.scene.camera import Camera, box_corners
 from gpupipe.scene.graph import Scene, pick
+from gpupipe.scene.mesh import Mesh
 from gpupipe.scene.posed import PosedMesh
 from gpupipe.scene.shapes import transform
+from gpupipe.scene.sprites import Points
 
 TURN_SECONDS = 6
 MAX_FRAMES = 1_000_000
+_MEASURED_TRIANGLES = 10_000_000  # Over all poses. More would take seconds to go through.
 _MARGIN = 1.06
 _TOWARD = (0, 0.35, 1)  # A turntable starts at the front, and looks down by about 20°.
 
@@ -83,10 +86,15 @@ class Shot:
     def _boxes(self) -> Array:
         """The box around all poses and, for a turntable, that of the scene turned by 45°."""
         turns = [np.eye(3), _turn(45)] if self._turntable else [np.eye(3)]
-        boxes = []
-        for index in range(self.count if self._clip else 1):
+        boxes, poses = [], self.count if self._clip else 1
+        meshes = {node: node.mesh for node in self._scene.nodes if node.mesh}
+        shapes: dict[Mesh, Mesh] = {}
+        if poses * sum(mesh.triangle_count for mesh in set(meshes.values())) > _MEASURED_TRIANGLES:
+            rigid = {mesh for mesh in meshes.values() if not isinstance(mesh, PosedMesh)}
+            shapes = {mesh: _crate(mesh) for mesh in rigid if np.isfinite(mesh.bounds).all()}
+        for index in range(poses):
             self._pose(index)
-            placed = [(n.mesh, n.world_transforms()) for n in self._scene.nodes if n.mesh]
+            placed = [(shapes.get(m, m), node.world_transforms()) for node, m in meshes.items()]
             boxes.append([tight_bounds([(m, turn @ t) for m, t in placed]) for turn in turns])
         return np.stack([np.min(boxes, axis=0)[:, 0], np.max(boxes, axis=0)[:, 1]], axis=1)
 
@@ -128,6 +136,11 @@ def pose_kept(scene: Scene) -> Iterator[None]:
         for mesh, (joints, weights) in poses.items():
             if mesh.joint_matrices is not joints or mesh.morph_weights is not weights:
                 mesh.pose(np.insert(joints, 3, (0, 0, 0, 1), axis=1), weights)
+
+
+def _crate(mesh: Mesh) -> Mesh:
+    """The corners of a mesh's box: a looser fit, but one that takes no time to measure."""
+    return Points(box_corners(mesh.bounds))
 
 
 def _turn(degrees: float) -> Array:

@@ -71,6 +71,13 @@ def test_colours_come_back_and_a_clear_background_is_white(path, rgb):
     assert abs(frames[:, 0, 0] - 255).max() <= slack
 
 
+def test_what_shows_through_lies_on_white(tmp_path):
+    scene, path = gp.Scene(), tmp_path / "a.gif"
+    scene.add(gp.shapes.plane(), gp.Unlit((0, 0, 1, 0.4)))
+    gp.render_video(renderer(), scene, path, turntable=True, seconds=0.01)
+    assert decoded(path)[0, 32, 48].tolist() == [153, 153, 255]
+
+
 @pytest.mark.parametrize(("fps", "count"), [(30, 30), (24, 24), (50, 50), (7, 7), (1, 1)])
 def test_a_gif_keeps_time(tmp_path, fps, count):
     gp.render_video(renderer(), bar(), tmp_path / "a.gif", turntable=True, fps=fps, seconds=1)
@@ -114,7 +121,9 @@ def test_a_turntable_is_one_turn_in_even_steps(tmp_path):
 
 
 @pytest.mark.parametrize("turntable", [False, True])
-def test_the_framing_holds_every_pose(path, turntable):
+@pytest.mark.parametrize("measured", [0, 10**7])
+def test_the_framing_holds_every_pose(path, turntable, measured, monkeypatch):
+    monkeypatch.setattr("gpupipe.video.shot._MEASURED_TRIANGLES", measured)
     gp.render_video(renderer(), sliding(2.5), path, clip="slide", turntable=turntable, fps=4)
     assert_whole(frames := decoded(path))
     assert len(frames) == (20 if turntable else 10)  # Two whole plays to the turn.

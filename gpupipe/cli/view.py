@@ -1,0 +1,58 @@
+"""`gpupipe view`."""
+
+from typing import Annotated
+
+import typer
+
+from gpupipe import viewer
+from gpupipe.cli.options import Backend, Model, Root, Samples, Up, load_model
+from gpupipe.scene.arrays import choice
+from gpupipe.scene.graph import pick
+from gpupipe.scene.materials import PBR
+from gpupipe.scene.settings import TONE_MAPPINGS
+
+
+def view(
+    model: Model,
+    host: Annotated[
+        str, typer.Option(help="The address to listen on. 0.0.0.0 is every interface.")
+    ] = viewer.HOST,
+    port: Annotated[int, typer.Option(help="If it is taken, a free one is used.")] = viewer.PORT,
+    backend: Backend = "auto",
+    samples: Samples = 4,
+    background: Annotated[str, typer.Option(help="A CSS name or hex.")] = viewer.BACKGROUND,
+    camera: Annotated[
+        str | None, typer.Option(metavar="N|NAME", help="Start from one of the file's cameras.")
+    ] = None,
+    lights: Annotated[
+        str, typer.Option(help="The file's lights: auto (well exposed), file (as written) or none.")
+    ] = "auto",
+    exposure: Annotated[float, typer.Option(help="A factor on all light.")] = 1.0,
+    tone_mapping: Annotated[
+        str, typer.Option(help="neutral, none, or auto: neutral if there are PBR materials.")
+    ] = "auto",
+    up: Up = "y",
+    root: Root = None,
+) -> None:
+    """Look around a model in a browser."""
+    choice(tone_mapping, "tone mapping", ("auto", "none", *TONE_MAPPINGS))
+    scene = load_model(model, root, up, lights)
+    if tone_mapping == "auto":
+        has_pbr = any(isinstance(node.material, PBR) for node in scene.nodes)
+        tone_mapping = "neutral" if has_pbr else "none"
+    cameras = scene.cameras
+    start = None if camera is None else [*cameras.values()][pick(camera, [*cameras], "camera")]
+    with viewer.view(
+        scene,
+        start,
+        backend=backend,
+        samples=samples,
+        background=background,
+        exposure=exposure,
+        tone_mapping=None if tone_mapping == "none" else tone_mapping,
+        title=model.name,
+        host=host,
+        port=port,
+    ) as running:
+        print(f"Open {running.url}\nCtrl-C stops the viewer.", flush=True)
+        running.wait()
