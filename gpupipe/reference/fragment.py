@@ -18,7 +18,7 @@ DISCARDED = -1  # The `through` of a fragment that is cut away.
 def locate(view: View, surface: Surface, at: Array, is_flat: bool) -> tuple[Array, Array, Array]:
     """The position, normal and direction to the eye of the points with the weights `at`."""
     position = surface.to_world @ (
-        interpolate(at.astype(np.float64), surface.clip) - np.c_[view.shift]
+        interpolate(at.astype(np.float32), surface.clip) - np.c_[view.shift]
     )
     to_eye = unit(-position) if view.is_perspective else -np.c_[view.rotation[6:]]
     return position, surface.normals_at(at, np.array(is_flat)), to_eye

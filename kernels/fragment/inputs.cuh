@@ -55,7 +55,8 @@ struct Inputs {
         const bool is_perspective = view.is_perspective;
         const float3 back = view.back;
         FOR_SOME_LANES(i, surface.count) {
-            float3 point = to_world(fast_interpolate(at[i], surface.clip[0][i], surface.clip[1][i],
+            // Near the eye, a huge triangle's corners all but cancel, so the rounding must match.
+            float3 point = to_world(interpolate(at[i], surface.clip[0][i], surface.clip[1][i],
                                                      surface.clip[2][i]));
             position.set(i, point),
                 to_eye.set(i, select(is_perspective, fast_normalize(point * -1), back));

@@ -38,6 +38,11 @@ def test_random_scenes(kernels, seed, plain):
     check_against_reference(kernels, seed, plain)
 
 
+@pytest.mark.parametrize("seed", [3487], ids=["the eye beside a huge triangle"])
+def test_scenes_that_make_soak_found(fast, seed):
+    check_against_reference(fast, seed, plain=seed % 2)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("first", range(0, 1000, 250))
 def test_many_more_random_scenes(fast, first):
