@@ -83,9 +83,7 @@ def _decode_draco(extension: Entry) -> Any:
     try:
         import DracoPy
     except ImportError:
-        raise extension.error(
-            "Draco compression needs DracoPy: pip install 'gpupipe[formats]'"
-        ) from None
+        raise extension.error('Draco compression needs DracoPy: pip install ".[formats]"') from None
     data = extension.document.view(extension.link("bufferView", "bufferViews"))
     try:
         mesh = DracoPy.decode(bytes(data))

@@ -15,7 +15,7 @@ from gpupipe.scene.mesh import Mesh
 from gpupipe.scene.sprites import Lines, Points
 from gpupipe.scene.texture import Texture
 
-_INSTALL = "pip install 'gpupipe[formats]'"
+_INSTALL = 'pip install ".[formats]"'
 
 
 def read(source: Source, parent: Parent) -> None:

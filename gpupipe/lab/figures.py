@@ -135,7 +135,7 @@ class Sheet(Figure):
         try:
             from matplotlib import figure
         except ImportError:
-            raise Error("the lab's pictures need matplotlib: pip install 'gpupipe[lab]'") from None
+            raise Error('pictures need matplotlib: pip install ".[lab]"') from None
         rows = -(-len(self.panels) // self.columns)
         aspect = min(max(panel.aspect for panel in self.panels.values()), 1.5)
         width = min(_PAGE_INCHES / self.columns, _PANEL_INCHES / max(1.6 * aspect, 1))

@@ -120,7 +120,7 @@ def test_draco(corners):
 
 def test_draco_without_its_decoder_names_the_remedy(corners, monkeypatch):
     monkeypatch.setitem(sys.modules, "DracoPy", None)
-    with pytest.raises(gp.FileError, match=r"pip install 'gpupipe\[formats\]'"):
+    with pytest.raises(gp.FileError, match=r"pip install .*\[formats\]"):
         corners(draco_file(b"DRACO"))
 
 

@@ -55,7 +55,7 @@ def test_textures_obey_the_path_rules(write, read):
 
 def test_without_trimesh_the_remedy_is_named(read, monkeypatch):
     monkeypatch.setitem(sys.modules, "trimesh", None)
-    with pytest.raises(gp.FileError, match=r"needs trimesh: pip install 'gpupipe\[formats\]'"):
+    with pytest.raises(gp.FileError, match=r"needs trimesh: pip install .*\[formats\]"):
         read("a.off", "OFF")
 
 
