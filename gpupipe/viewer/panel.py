@@ -45,7 +45,6 @@ class Panel:
         for control in (self._output, self._backend, self._look, self._fuse):
             control.on_update(lambda _: on_change())
         self._legend, self._status, self._pixel = (gui.add_html("") for _ in range(3))
-        self.say("Drawing the first frame…")
         self.show_pixel(HINT)
 
     @property

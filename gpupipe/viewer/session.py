@@ -88,6 +88,8 @@ class Session:
             return False
         start, self._held_since = self._held_since or now, None  # A slow network counts too.
         if self._drawn is None or wish.choices != self._drawn.choices:
+            self._panel.say("Drawing… The first use of a feature compiles its kernels.")
+            self._told_at = 0
             self._ends.clear()
             self._pacer.forget()
         self._drawn, self._is_settled, self._sharp = wish, False, None
@@ -166,5 +168,6 @@ def _headline(frame: Frame, stats: Stats) -> str:
 def _described(error: Exception) -> str:
     if isinstance(error, Error):
         return str(error)
-    _log.error("the viewer met an unexpected error", exc_info=error)
+    if threading.main_thread().is_alive():  # Else the program ended in mid-frame.
+        _log.error("the viewer met an unexpected error", exc_info=error)
     return f"{type(error).__name__}: {error}"

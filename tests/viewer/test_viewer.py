@@ -26,6 +26,7 @@ from gpupipe.viewer import pacing, server, session
 from gpupipe.viewer.studio import Studio
 
 CANVAS = (160, 120)
+TIMES = " ms</td>"  # In the panel once a frame has been sent.
 
 
 def until(condition):
@@ -81,7 +82,7 @@ def visit():
     def visit(viewer, canvas=CANVAS):
         visitors.append(visitor := Visitor(viewer.url, canvas))
         visitor.look(0)
-        says(visitor, "gpupipe-times")
+        says(visitor, TIMES)
         return visitor
 
     yield visit
@@ -225,7 +226,7 @@ def test_an_error_is_shown_as_text_and_the_viewer_lives_on(start, visit, monkeyp
     visitor.look(20)
     scene.nodes[0].material = gp.Unlit("lime")
     shows(visitor, (0, 255, 0))
-    says(visitor, "gpupipe-times")
+    says(visitor, TIMES)
 
 
 def test_a_click_explains_the_pixel_under_it(start, visit):
