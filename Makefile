@@ -9,7 +9,7 @@ CUDA_EXTRA := $(if $(CUDA_MAJOR),$(if $(filter 12,$(CUDA_MAJOR)),cuda12,cuda13))
 CPU_EXTRA := $(if $(shell command -v g++ || command -v clang++ || command -v c++),,cpu)
 DEMO_EXTRA := $(or $(CUDA_EXTRA),$(CPU_EXTRA))
 
-.PHONY: demo test test-full soak lint format gallery gpu-check
+.PHONY: demo test test-full sanitize soak lint format gallery gpu-check
 
 demo: .venv/demo
 	$(BIN)/gpupipe demo
@@ -20,6 +20,9 @@ test: lint
 test-full: .venv/dev
 	$(BIN)/pytest -n auto -m slow
 	$(BIN)/pytest --nbmake notebooks
+
+sanitize: .venv/dev
+	PYTHON=$(BIN)/python bash scripts/sanitize.sh
 
 # For example: make soak SOAK="--first 5000 --count 200 --backend simt --workers 4"
 soak: .venv/dev
