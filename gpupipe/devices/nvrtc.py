@@ -3,6 +3,7 @@
 CuPy's own compile step is not used: it flushes denormals to zero, which would change results.
 """
 
+import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -87,8 +88,11 @@ def compile_text(text: str, label: str, folders: Sequence[Path], arch: str) -> C
         return bytes(data)
 
     try:
-        (status,) = nvrtc.nvrtcCompileProgram(program, len(options), [o.encode() for o in options])
-        log = fetch(nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog).rstrip(b"\0").decode()
+        (status,) = nvrtc.nvrtcCompileProgram(program, len(options), [*map(os.fsencode, options)])
+        report = fetch(nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog)
+        log = report.rstrip(b"\0").decode(errors="replace")
+        if status == nvrtc.nvrtcResult.NVRTC_ERROR_INVALID_OPTION:
+            log += f"\nNVRTC {version()} may be too old or too new for this GPU: {INSTALL_HINT}"
         if status != nvrtc.nvrtcResult.NVRTC_SUCCESS:
             raise CompileError(f"NVRTC cannot compile {label} for {arch}:\n{log.strip()}")
         cubin = fetch(nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN)

@@ -18,8 +18,10 @@ from gpupipe.scene.mesh import Mesh
 
 MAX_DEPTH = 4096
 _NODE_SIZE = 1024  # About the bytes that a scene's node takes.
+_VISIBILITY = "KHR_node_visibility"
 _SUPPORTED = (
     DRACO,
+    _VISIBILITY,
     LIGHTS,
     *MESHOPT,
     "EXT_mesh_gpu_instancing",
@@ -101,9 +103,10 @@ class _Builder:
         self._materials = Materials()
         self._meshes: dict[object, list[tuple[Mesh, Material]]] = {}
         self._weighted = weighted_nodes(top)
-        # These two go by a node's place in the file.
+        # These three go by a node's place in the file.
         self._placed: dict[str, Node] = {}
         self._shown: dict[str, list[Mesh]] = {}
+        self._hidden: set[str] = set()
         self._skinned: dict[Mesh, tuple[Node, Entry]] = {}
         self._parents = {
             child.place: node
@@ -115,7 +118,10 @@ class _Builder:
         parent = self._placed.get(above, self._origin)
         transform, instances = local_transform(node), instance_transforms(node)
         mesh = node.link("mesh", "meshes") if "mesh" in node else node.child("mesh")
-        primitives, skin = self.primitives(node, mesh), _skin(node, mesh)
+        is_visible = above not in self._hidden and node.extension(_VISIBILITY).flag("visible", True)
+        if not is_visible:  # It still places its joints and cameras.
+            self._hidden.add(node.place)
+        primitives, skin = self.primitives(node, mesh) if is_visible else [], _skin(node, mesh)
         node.document.spend(_NODE_SIZE * len(primitives), node)
         if len(primitives) == 1 and instances is None and skin is None:
             added = parent.add(*primitives[0], transform, node.name or mesh.name)
@@ -131,7 +137,7 @@ class _Builder:
                     self._skinned[content] = self._origin.add(content, material, name=name), skin
         self._placed[node.place] = added
         self._shown[node.place] = [content for content, _ in primitives]
-        if node.document.source.wants_lights and (link := node.extension(LIGHTS)):
+        if is_visible and node.document.source.wants_lights and (link := node.extension(LIGHTS)):
             light = link.link("light", "lights", self._top.extension(LIGHTS))
             added.add(read_light(light), name=light.name)
         if "camera" in node and (camera := read_camera(lens := node.link("camera", "cameras"))):

@@ -54,9 +54,9 @@ class Entry:
         """A string."""
         return str(self._get(key, default, (str,), "a string"))
 
-    def flag(self, key: str) -> bool:
-        """A boolean, false if absent."""
-        return bool(self._get(key, False, (bool, int), "true or false"))
+    def flag(self, key: str, default: bool = False) -> bool:
+        """A boolean."""
+        return bool(self._get(key, default, (bool, int), "true or false"))
 
     def integer(self, key: str, default: int | None = None) -> int:
         """A count, an offset or a code."""

@@ -24,7 +24,10 @@ def on_gpu(array: Any) -> bool:
 
 def to_host(array: Any) -> Array:
     """The array in host memory, downloaded if need be."""
-    return np.from_dlpack(array, device="cpu") if on_gpu(array) else np.asarray(array)
+    if not on_gpu(array):
+        return np.asarray(array)
+    # Only PyTorch's latest versions know DLPack's way to ask for a copy on the host.
+    return np.asarray(array.cpu()) if hasattr(array, "cpu") else np.from_dlpack(array, device="cpu")
 
 
 def frozen(array: Array) -> Array:

@@ -43,5 +43,5 @@ def test_that_search_would_find_such_arithmetic():
 
 
 def test_an_unknown_architecture_is_an_error():
-    with pytest.raises(gp.CompileError, match="sm_1"):
+    with pytest.raises(gp.CompileError, match=r"(?s)sm_1.*\[cuda12\]"):
         nvrtc.compile(Module("common/frame.cu"), "sm_1")

@@ -217,3 +217,16 @@ def test_an_index_out_of_range(corners):
     file = Gltf()
     with pytest.raises(gp.FileError, match=r"meshes\[0\].primitives\[0\]: it uses vertex 3"):
         corners(file.show(indices=file.accessor([0, 1, 3], "u2")))
+
+
+def test_a_hidden_node_hides_the_meshes_and_lights_below_it_but_no_camera(read):
+    file = Gltf().show().show().show()
+    file.json["extensions"] = {"KHR_lights_punctual": {"lights": [{"type": "point"}]}}
+    hidden, below, shown = file.json["nodes"]
+    hidden |= {"children": [1], "extensions": {"KHR_node_visibility": {"visible": False}}}
+    below["camera"] = file.add("cameras", type="perspective", perspective={"yfov": 1})
+    below["extensions"] = {"KHR_lights_punctual": {"light": 0}, "KHR_node_visibility": {}}
+    shown |= {"name": "shown", "extensions": {"KHR_node_visibility": {}}}
+    scene = read("a.glb", file.glb(), lights="file")
+    assert only(scene).name == "shown" and len(scene.cameras) == 1
+    assert not any(node.light for node in scene.nodes)

@@ -86,3 +86,18 @@ def test_too_many_instances_are_refused_at_once():
     for camera in (AHEAD, None):
         with pytest.raises(gp.Error, match="8,000,000,000 instances"):
             draw("numpy", scene, camera)
+
+
+def test_a_gpu_tensor_with_the_older_dlpack_protocol_reaches_the_host():
+    class Tensor:
+        def __dlpack_device__(self):
+            return 2, 0
+
+        def __dlpack__(self, stream=None):
+            raise AssertionError("NumPy cannot take GPU memory")
+
+        def cpu(self):
+            return np.eye(3)
+
+    mesh = gp.Mesh(np.eye(3), [(0, 1, 2)], colors=Tensor())
+    np.testing.assert_array_equal(mesh.colors[:, :3], np.eye(3))
