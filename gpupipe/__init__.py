@@ -17,11 +17,13 @@ from gpupipe.errors import (
 )
 from gpupipe.formats import load
 from gpupipe.frame import Frame
+from gpupipe.frames import Frames
 from gpupipe.raytrace.tracer import RayTracer
 from gpupipe.renderer import Renderer, backends, render
 from gpupipe.scene import shapes
 from gpupipe.scene.animation import Clip, Skin, Track
 from gpupipe.scene.camera import Camera
+from gpupipe.scene.cameras import Cameras
 from gpupipe.scene.graph import Node, Scene
 from gpupipe.scene.lights import (
     AmbientLight,
@@ -47,6 +49,7 @@ __all__ = [
     "BackendError",
     "BlinnPhong",
     "Camera",
+    "Cameras",
     "Clip",
     "CompileError",
     "DirectionalLight",
@@ -54,6 +57,7 @@ __all__ = [
     "Error",
     "FileError",
     "Frame",
+    "Frames",
     "Lambert",
     "LaunchError",
     "Lines",

@@ -2,19 +2,21 @@
 
 import threading
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from time import perf_counter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self, overload
 
 import numpy as np
 
 from gpupipe import errors
 from gpupipe.errors import ArgumentError, BackendError
 from gpupipe.frame import Frame, Source
+from gpupipe.frames import Frames
 from gpupipe.scene import journal
-from gpupipe.scene.arrays import Size, choice
+from gpupipe.scene.arrays import Array, Size, choice
 from gpupipe.scene.camera import Camera
+from gpupipe.scene.cameras import checked_cameras
 from gpupipe.scene.diagnosis import why_empty
 from gpupipe.scene.graph import Scene
 from gpupipe.scene.settings import Settings
@@ -34,6 +36,7 @@ class Renderer:
     scales all light, and `tone_mapping="neutral"` rolls off highlights.
     `culling=False` draws every triangle, and `fuse=False` gives each stage its own launches and
     timings; neither changes a frame. `threads` limits the cpu backend, which uses every core.
+    A scene that needs more than `memory_limit`, such as "8GB", or than is free, is drawn in parts.
     """
 
     _rasterizes = True  # Only such frames can be retraced, by `Frame.explain` and the lab.
@@ -52,11 +55,13 @@ class Renderer:
         culling: bool = True,
         fuse: bool = True,
         threads: int | None = None,
+        memory_limit: int | str | None = None,
     ) -> None:
+        self._options = options_in(locals())
         threads = checked_threads(threads)
         switches = {"supersample": supersample, "culling": culling, "fuse": fuse}
         settings = Settings.checked(
-            size, outputs, background, samples, exposure, tone_mapping, **switches
+            size, outputs, background, samples, exposure, tone_mapping, memory_limit, **switches
         )
         self._engine = open_engine(resolve_backend(backend), settings, threads)
         self._lock = threading.Lock()
@@ -76,24 +81,45 @@ class Renderer:
         """What the backend runs on."""
         return self._engine.hardware
 
-    def render(self, scene: Scene, camera: Camera | None = None) -> Frame:
-        """Draw a scene. With no camera, all of it is framed."""
+    @overload
+    def render(self, scene: Scene, camera: Camera | None = None) -> Frame: ...
+    @overload
+    def render(self, scene: Scene, camera: Iterable[Camera] | Array) -> Frames: ...
+    def render(self, scene: Scene, camera: Any = None) -> Frame | Frames:
+        """Draw a scene. With no camera, all of it is framed.
+
+        Many cameras, as a list, a `Cameras` or (N,4,4) poses, give a frame each.
+        """
         start, engine = perf_counter(), self._engine
-        camera = camera_for(scene, camera, engine.settings.size)
-        source = Source(scene, camera, engine.settings, scene.version, journal.clock)
+        settings, cameras = engine.settings, cameras_for(scene, camera, engine.settings.size)
+        version, clock = scene.version, journal.clock
         with self._lock:
             try:
-                result = engine.render(scene, camera)
+                result = engine.render(scene, cameras)
             except BaseException:
                 engine.reset()
                 raise
             finally:
                 setup_ms = engine.stopwatch.take()
-        if result.is_empty and engine.settings.background.depth is None:
-            message = f"nothing shows in this frame: {why_empty(scene, camera, self.size)}"
-            warnings.warn(message, errors.Warning, stacklevel=2)
-        wall_ms, known = (perf_counter() - start) * 1e3, source if self._rasterizes else None
-        return Frame(result, engine.backend, setup_ms, wall_ms, known)
+        if all(batch.is_empty for batch in result.drawn) and settings.background.depth is None:
+            _warn_empty(scene, cameras, settings.size)
+        timed = result, engine.backend, setup_ms, (perf_counter() - start) * 1e3
+
+        def source(one: Camera) -> Source | None:
+            return Source(scene, one, settings, version, clock) if rasterizes else None
+
+        rasterizes = self._rasterizes  # A frame must not keep the renderer's memory alive.
+        if isinstance(cameras, Camera):
+            return Frame(*timed, source(cameras))
+        return Frames(*timed, lambda number: source(cameras[number]))
+
+    def with_options(self, **changes: Any) -> Self:
+        """A renderer like this one but for these options. They share what is on the device."""
+        other = type(self)(**self._options | changes)
+        device_options = "backend", "threads", "memory_limit"
+        if self._rasterizes and all(other._options[n] == self._options[n] for n in device_options):
+            other._engine, other._lock = self._engine.sibling(other._engine.settings), self._lock
+        return other
 
     def measure_bandwidth(self) -> float:
         """How many bytes the device's memory reads and writes in a second."""
@@ -103,11 +129,17 @@ class Renderer:
             return bandwidth
 
 
-def render(scene: Scene, camera: Camera | None = None, **options: Any) -> Frame:
-    """Draw one frame. The options are `Renderer`'s; an OpenCV camera brings its own size."""
-    if isinstance(camera, Camera) and camera.calibration is not None:
-        options.setdefault("size", camera.calibration[1])
-    return Renderer(**options).render(scene, camera)
+@overload
+def render(scene: Scene, camera: Camera | None = None, **options: Any) -> Frame: ...
+@overload
+def render(scene: Scene, camera: Iterable[Camera] | Array, **options: Any) -> Frames: ...
+def render(scene: Scene, camera: Any = None, **options: Any) -> Frame | Frames:
+    """Draw once. The options are `Renderer`'s; an OpenCV camera brings its own size."""
+    cameras = None if camera is None else checked_cameras(camera)
+    first = cameras[0] if isinstance(cameras, Sequence) else cameras
+    if first and first.calibration:
+        options.setdefault("size", first.calibration[1])
+    return Renderer(**options).render(scene, cameras)
 
 
 def backends() -> dict[str, str | None]:
@@ -120,6 +152,11 @@ def resolve_backend(backend: str) -> str:
     return _best_backend() if choice(backend, "backend", ("auto", *BACKENDS)) == "auto" else backend
 
 
+def options_in(arguments: dict[str, Any]) -> dict[str, Any]:
+    """A constructor's `locals()`, as the options that would make the same renderer again."""
+    return {name: value for name, value in arguments.items() if name != "self"}
+
+
 def checked_threads(threads: int | None) -> int | None:
     """How many threads the cpu backend may use. None is every core."""
     if threads is not None and not (isinstance(threads, int | np.integer) and threads >= 1):
@@ -127,20 +164,23 @@ def checked_threads(threads: int | None) -> int | None:
     return threads and int(threads)
 
 
-def camera_for(scene: Scene, camera: Camera | None, size: Size) -> Camera:
+def cameras_for(scene: Scene, cameras: Any, size: Size) -> Camera | Sequence[Camera]:
     """Check both arguments, and frame the scene if there is no camera."""
     if not isinstance(scene, Scene):
         raise ArgumentError(
             f"scene must be a gp.Scene, not {type(scene).__name__}: "
             "make one with gp.load(path), or with gp.Scene() and scene.add(mesh)"
         )
-    if camera is None:
+    if cameras is None:
         return Camera.framing(scene.bounds, size[0] / size[1])
-    if not isinstance(camera, Camera):
-        raise ArgumentError(f"camera must be a gp.Camera, not {type(camera).__name__}")
-    if camera.calibration is not None:
-        camera.intrinsics(size)
-    return camera
+    return checked_cameras(cameras, size)
+
+
+def camera_for(scene: Scene, camera: Camera | None, size: Size) -> Camera:
+    """The same, where only one camera will do."""
+    if not isinstance(one := cameras_for(scene, camera, size), Camera):
+        raise ArgumentError("camera must be one gp.Camera here, and not several")
+    return one
 
 
 def open_engine(
@@ -154,7 +194,15 @@ def open_engine(
     from gpupipe.devices import open_device
     from gpupipe.pipeline.engine import KernelEngine
 
-    return KernelEngine(open_device(backend, threads), settings)
+    return KernelEngine(open_device(backend, threads, settings.memory_limit), settings)
+
+
+def _warn_empty(scene: Scene, cameras: Camera | Sequence[Camera], size: Size) -> None:
+    if isinstance(cameras, Camera):
+        message = f"nothing shows in this frame: {why_empty(scene, cameras, size)}"
+    else:
+        message = f"nothing shows in any frame; in the first, {why_empty(scene, cameras[0], size)}"
+    warnings.warn(message, errors.Warning, stacklevel=3)
 
 
 def _problem_with(backend: str) -> str | None:

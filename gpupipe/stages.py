@@ -54,6 +54,8 @@ class Job:
     ) -> None:
         self.size, self.backend = image_size(size), resolve_backend(backend)
         camera = camera_for(scene, camera, self.size)
+        if camera.distortion:
+            raise ArgumentError("gp.stages takes no lens distortion: use gp.Renderer")
         meshes = [(node.mesh, node.instance_count) for node in scene.nodes if node.mesh]
         if sum(max(m.vertex_count, m.triangle_count) * n for m, n in meshes) > MAX_ELEMENTS:
             raise ArgumentError(

@@ -46,7 +46,10 @@ POINTS, TRIANGLE = np.eye(3), [(0, 1, 2)]
         (lambda: gp.Camera.from_opencv(POINTS, 2 * POINTS, (0, 0, 0)), "rotation"),
         (lambda: gp.Camera.from_opencv(POINTS, -POINTS, (0, 0, 0)), "mirrors"),
         (lambda: gp.Camera.from_opencv(POINTS + 1, POINTS, (0, 0, 0)), "K must be"),
-        (lambda: gp.Camera.from_opencv(POINTS, POINTS, (0, 0, 0), distortion=[0.1]), "distortion"),
+        (
+            lambda: gp.Camera.from_opencv(np.eye(3), np.eye(3), (0, 0, 0), distortion=[0.1]),
+            "distortion",
+        ),
         (lambda: gp.Unlit((255, 0, 0)), "from 0 to 1"),
         (lambda: gp.Lambert(shading="smooth"), "unknown shading"),
         (lambda: gp.PointLight(intensity=-1), "intensity"),

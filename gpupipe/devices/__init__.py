@@ -6,15 +6,21 @@ import sys
 from gpupipe.devices.base import Device
 
 
-def open_device(backend: str, threads: int | None = None) -> Device:
+def open_device(
+    backend: str, threads: int | None = None, memory_limit: int | None = None
+) -> Device:
     """A device for this backend, or a BackendError that says why there is none."""
+    device: Device
     if backend == "cuda":
         from gpupipe.devices.cuda import CudaDevice
 
-        return CudaDevice()
-    from gpupipe.devices.host import CpuDevice, SimtDevice
+        device = CudaDevice()
+    else:
+        from gpupipe.devices.host import CpuDevice, SimtDevice
 
-    return CpuDevice(threads) if backend == "cpu" else SimtDevice()
+        device = CpuDevice(threads) if backend == "cpu" else SimtDevice()
+    device.memory.limit = memory_limit
+    return device
 
 
 def has_nvidia_driver() -> bool:

@@ -2,7 +2,6 @@
 
 import math
 import os
-import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +11,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from gpupipe.devices import layouts
+from gpupipe.devices.memory import Memory
 from gpupipe.devices.sources import Module
 from gpupipe.errors import LaunchError
 from gpupipe.scene.arrays import Array
@@ -57,8 +57,10 @@ class Launch:
         work: Work,
         threads: int = 128,
         shared_per_warp: int = 0,
+        views: int = 1,
     ) -> None:
-        self.module, self.kernel, self.work = module, kernel, work
+        """The work is that of one view. `views` is the grid's height."""
+        self.module, self.kernel, self.work, self.views = module, kernel, work, views
         self.threads, self.shared_bytes = threads, shared_per_warp * -(-threads // 32)
         check_block(kernel, threads, self.shared_bytes)
         kinds = module.kernels[kernel]
@@ -86,18 +88,13 @@ class Device(ABC):
     backend: str
     hardware: str
 
-    def __init__(self) -> None:
-        self.stopwatch = Stopwatch()
-        self._buffers: weakref.WeakSet[Buffer] = weakref.WeakSet()
+    def __init__(self, free_bytes: Callable[[], float]) -> None:
+        self.stopwatch, self.memory = Stopwatch(), Memory(free_bytes)
         self._modules: dict[Module, Any] = {}
-
-    @property
-    def allocated_bytes(self) -> int:
-        """The size of all buffers that are still held."""
-        return sum(buffer.nbytes for buffer in self._buffers)
 
     def allocate(self, nbytes: int, fill: int | None = None) -> Buffer:
         """A new buffer: every byte `fill`, or else anything."""
+        self.memory.check(nbytes)
         buffer = self._track(*self.new_array((max(nbytes, 1),), np.uint8))
         if fill is not None:
             self.fill(buffer, fill)
@@ -120,9 +117,12 @@ class Device(ABC):
     def check_usable(self) -> None:  # noqa: B027
         """Raise a BackendError if this process or thread cannot use the device now."""
 
+    def trim(self) -> None:  # noqa: B027
+        """Give back to the system any memory that is only kept in case it is wanted again."""
+
     def _track(self, storage: Any, address: int) -> Buffer:
         buffer = Buffer(address, storage.nbytes, storage)
-        self._buffers.add(buffer)
+        self.memory.hold(buffer, buffer.nbytes)
         return buffer
 
     @abstractmethod

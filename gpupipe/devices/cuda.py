@@ -33,6 +33,11 @@ def _check_process() -> None:
         )
 
 
+def _free_bytes() -> float:
+    """On the current GPU, counting what CuPy's pool only keeps for reuse."""
+    return float(cupy.cuda.runtime.memGetInfo()[0] + cupy.get_default_memory_pool().free_bytes())
+
+
 class CudaDevice(Device):
     """CuPy's current GPU."""
 
@@ -40,7 +45,7 @@ class CudaDevice(Device):
 
     def __init__(self) -> None:
         global _started_in
-        super().__init__()
+        super().__init__(_free_bytes)
         _check_process()
         try:
             self._gpu = cupy.cuda.Device()
@@ -65,6 +70,9 @@ class CudaDevice(Device):
                 f"this renderer belongs to GPU {self._gpu.id}: call it inside "
                 f"`with cupy.cuda.Device({self._gpu.id})`, or make one for the current GPU"
             )
+
+    def trim(self) -> None:
+        cupy.get_default_memory_pool().free_all_blocks()
 
     def new_array(self, shape: tuple[int, ...], dtype: Any) -> tuple[Any, int]:
         try:
@@ -106,6 +114,7 @@ class CudaDevice(Device):
         buffer.storage.data.memset_async(byte, buffer.nbytes)
 
     def sort(self, buffer: Buffer) -> None:
+        self.memory.check(buffer.nbytes + buffer.nbytes // 8)  # A radix sort's second copy.
         try:
             buffer.storage.view(np.uint64).sort()
         except MemoryError as error:
@@ -161,16 +170,18 @@ class CudaDevice(Device):
             function, resident = self._function(
                 launch.module, launch.kernel, launch.threads, launch.shared_bytes
             )
-            # Threads and warps loop over their items, so they need only fill the GPU once.
+            # Threads and warps loop over their items, so they need only fill the GPU once. Views
+            # differ in their work, and shorter blocks even that out.
+            waves = 1 if launch.views == 1 else 4
             blocks = (
                 launch.blocks_needed
                 if launch.work.per == "block"
-                else min(launch.blocks_needed, resident)
+                else min(launch.blocks_needed, -(-resident * waves // launch.views))
             )
             calls.append(
                 partial(
                     function,
-                    (blocks,),
+                    (blocks, launch.views),
                     (launch.threads,),
                     launch.arguments,
                     shared_mem=launch.shared_bytes,

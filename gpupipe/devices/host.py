@@ -16,6 +16,7 @@ import numpy as np
 from gpupipe.devices.base import Buffer, Device, Launch
 from gpupipe.devices.cxx import find_compiler
 from gpupipe.devices.layouts import assertions
+from gpupipe.devices.memory import free_host_bytes
 from gpupipe.devices.sources import Module
 from gpupipe.errors import LaunchError, OutOfMemoryError
 from gpupipe.scene.arrays import Array, to_host
@@ -31,6 +32,7 @@ class _Launch(ctypes.Structure):
         ("arguments", ctypes.POINTER(ctypes.c_void_p)),
         ("blocks", ctypes.c_uint),
         ("threads", ctypes.c_uint),
+        ("views", ctypes.c_uint),
     )
 
 
@@ -45,7 +47,7 @@ class HostDevice(Device):
     """What cpu and simt share: buffers are NumPy arrays, and modules are shared libraries."""
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(free_host_bytes)
         self._compiler = find_compiler()
         self._runtime = Module(f"host/{self.backend}.cpp")
 
@@ -56,7 +58,7 @@ class HostDevice(Device):
         except MemoryError:
             raise OutOfMemoryError(
                 f"cannot allocate {nbytes / 1e6:,.0f} MB on top of the "
-                f"{self.allocated_bytes / 1e6:,.0f} MB in use: render less, or a smaller image"
+                f"{self.memory.held / 1e6:,.0f} MB in use: render less, or a smaller image"
             ) from None
         address = memory.ctypes.data
         skip = -address % _ALIGNMENT
@@ -67,9 +69,10 @@ class HostDevice(Device):
 
     def borrow(self, array: Any, dtype: Any) -> Buffer:
         array = np.ascontiguousarray(to_host(array), dtype)
-        return (
-            self.upload(array) if array.ctypes.data % 16 else self._track(array, array.ctypes.data)
-        )
+        if array.ctypes.data % 16:
+            return self.upload(array)
+        self.memory.check(array.nbytes)
+        return self._track(array, array.ctypes.data)
 
     def mailbox(self, nbytes: int) -> tuple[Buffer, Array]:
         buffer = self.allocate(nbytes, fill=0)
@@ -100,6 +103,7 @@ class HostDevice(Device):
             entry.kernel = ctypes.addressof(symbol)
             entry.arguments = (ctypes.c_void_p * len(pointers))(*pointers)
             entry.blocks, entry.threads = self._blocks(launch), launch.threads
+            entry.views = launch.views
         run = self._modules[self._runtime].run
         run.restype = ctypes.c_char_p
         held = list(launches)  # They own the arguments' bytes.
@@ -134,10 +138,12 @@ class CpuDevice(HostDevice):
 
     def _blocks(self, launch: Launch) -> int:
         # Enough that no core is left with a long last block, and few enough to cost nothing.
-        return min(launch.blocks_needed, 48 * self.threads)
+        return min(launch.blocks_needed, -(-48 * self.threads // launch.views))
 
     def _call(self, run: Any, table: Any, launches: list[Launch]) -> None:
-        run(table, len(table), min(self.threads, max(entry.blocks for entry in table)))
+        run(
+            table, len(table), min(self.threads, max(entry.blocks * entry.views for entry in table))
+        )
 
 
 class SimtDevice(HostDevice):

@@ -1,7 +1,8 @@
 """The structs and constants of kernels/layouts/, as NumPy dtypes and numbers."""
 
+import math
 import re
-import struct
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -77,16 +78,12 @@ def assign(array: Array, fields: dict[str, Any]) -> Array:
     return array
 
 
-def packer(name: str, up_to: str) -> struct.Struct:
-    """Packs a struct's numbers before the field `up_to`, in order, far faster than NumPy can."""
-    code, end = "=", 0
-    for key, (field, offset, *_) in (dtype(name).fields or {}).items():
-        if key == up_to:
-            break
-        letter = "Q" if field.base == np.uint64 else field.base.char
-        code += f"{offset - end}x{field.itemsize // field.base.itemsize}{letter}"
-        end = offset + field.itemsize
-    return struct.Struct(code)
+def leading_numbers(name: str, up_to: str) -> np.dtype[Any]:
+    """A struct's start, before the field `up_to`, with each number as a field of its own."""
+    layout, numbers = dtype(name), []
+    for key in takewhile(up_to.__ne__, layout.names or ()):
+        numbers += [layout[key].base] * math.prod(layout[key].shape)
+    return np.dtype([("", number) for number in numbers])
 
 
 def assertions() -> str:

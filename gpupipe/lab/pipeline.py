@@ -17,7 +17,7 @@ from gpupipe.renderer import resolve_backend
 from gpupipe.scene.arrays import Array, Size, image_size, numeric
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.graph import Scene
-from gpupipe.scene.settings import Report, Result
+from gpupipe.scene.settings import Drawn, Report, Result
 from gpupipe.stages import Fragments
 from gpupipe.stopwatch import Stopwatch
 
@@ -66,7 +66,7 @@ class Pipeline:
         }
         stats = {"triangles": len(job.triangles), "covered_pixels": int((nearest >= 0).sum())}
         report = Report([(name, name, ms) for name, ms in clock.take().items()], stats)
-        result = Result(arrays, np.asarray, not len(fragments.x), lambda: report)
+        result = Result(arrays, np.asarray, [Drawn.one(not len(fragments.x), report)])
         return Frame(result, self.backend, {}, (perf_counter() - start) * 1e3)
 
     def _wrap(self, name: str, own: Any) -> Stage:

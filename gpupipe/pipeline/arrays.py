@@ -19,7 +19,7 @@ class KernelStages:
 
     def __init__(self, engine: KernelEngine, view: View) -> None:
         self._engine, self._device, self._view = engine, engine.device, view
-        self._workspace = engine.painter.workspace
+        self._workspace = engine.painter().workspace
         self._workspace.need("first_link", 4 * self._workspace.pixels, fill=0xFF)
         self._pitch = self._workspace.fields["pitch"]
         self._run(lambda plan: vertex.place_instances(plan, len(engine.tables.first_ids)))
@@ -115,14 +115,14 @@ class KernelStages:
 
     def _run(self, add_launches: Callable[[Plan], None]) -> tuple[int, Array]:
         """Run a plan on an empty image. Gives the number of layers that it made, and the image."""
-        painter = self._engine.painter
-        arrays, addresses = painter.new_outputs()
+        painter = self._engine.painter()
+        arrays, addresses = self._engine.new_outputs()
         while True:
             add_launches(plan := painter.new_plan())
             for name in ("keys", "first_link"):
                 self._device.fill(self._workspace.fields[name], 0xFF)
             recording = painter.record(plan)
             if report := painter.replay(recording, self._view, addresses):
-                return int(recording.tally.counts(report)["layers"][0]), self._device.to_host(
+                return int(recording.tally.counts(report)["layers"].item()), self._device.to_host(
                     arrays["color"]
                 )

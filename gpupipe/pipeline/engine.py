@@ -1,69 +1,98 @@
 """Draws frames with the kernels."""
 
+import math
+from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import groupby
+from typing import Any, Self
 
+import numpy as np
+
+from gpupipe.devices import layouts
 from gpupipe.devices.base import Device, Launch, Work
 from gpupipe.devices.sources import Module
 from gpupipe.errors import CompileError
 from gpupipe.pipeline import shaders
+from gpupipe.pipeline.mailbox import pack_views
 from gpupipe.pipeline.painter import Painter
 from gpupipe.pipeline.plan import Tally
 from gpupipe.pipeline.report import Facts, make_report
+from gpupipe.pipeline.resident import Resident
 from gpupipe.pipeline.tables import SceneTables
 from gpupipe.pipeline.tuning import TUNINGS
+from gpupipe.pipeline.workspace import Workspace
+from gpupipe.scene.arrays import Array
 from gpupipe.scene.camera import Camera
+from gpupipe.scene.cameras import Cameras
 from gpupipe.scene.graph import Scene
-from gpupipe.scene.settings import OUTPUTS, Result, Settings
+from gpupipe.scene.lens import lens_of
+from gpupipe.scene.settings import OUTPUTS, Drawn, Result, Settings
 from gpupipe.scene.view import View, make_view
 from gpupipe.stopwatch import shortest_time
 
+_MAX_VIEWS = 1024  # In one launch. More would save nothing.
+
 
 class KernelEngine:
-    """Keeps a scene's tables, its shadow maps and the recorded launches from frame to frame."""
+    """Keeps a scene on the device, and the recorded launches, from frame to frame."""
 
-    def __init__(self, device: Device, settings: Settings) -> None:
+    def __init__(self, device: Device, settings: Settings, resident: Resident | None = None):
         self.device, self.settings, self.tuning = device, settings, TUNINGS[device.backend]
-        self.backend, self.hardware, self.stopwatch = (
-            device.backend,
-            device.hardware,
-            device.stopwatch,
-        )
-        self.reset()
+        self.backend, self.hardware = device.backend, device.hardware
+        self.stopwatch = device.stopwatch
+        self.resident = resident or Resident(device, self.tuning)
+        self._outputs = [(n, settings.shape(n), OUTPUTS[n].dtype) for n in settings.outputs]
+        self._sizes = [settings.nbytes(name) * (name in settings.outputs) for name in OUTPUTS]
+        self._painters: dict[bool, Painter] = {}  # For one view, and for many.
+        self._facts: tuple[Tally, Facts] | None = None
+
+    def sibling(self, settings: Settings) -> Self:
+        """An engine for other settings, which shares the scene on the device."""
+        return type(self)(self.device, settings, self.resident)
 
     def reset(self) -> None:
         """Drop everything on the device. A frame that failed may have left any of it half done."""
-        self.tables = SceneTables(self.device, self.tuning)
-        self._painter: Painter | None = None
-        self._shadow_painters: dict[int, Painter] = {}
-        self._facts: tuple[Tally, Facts] | None = None
+        self._painters, self._facts = {}, None
+        self.resident.reset(self.tuning)
 
     @property
-    def painter(self) -> Painter:
-        """The one that draws frames."""
-        if self._painter is None:
-            self._painter = Painter(self.device, self.settings, self.tuning, self.tables)
-        return self._painter
+    def tables(self) -> SceneTables:
+        """The scene on the device."""
+        return self.resident.tables
+
+    def painter(self, views: int = 1) -> Painter:
+        """The one that draws this many views at a time."""
+        painter = self._painters.get(views > 1)
+        if not (painter and painter.workspace.views == views and painter.tables is self.tables):
+            del painter
+            self._painters.pop(views > 1, None)  # Free the old one first.
+            painter = self._painters[views > 1] = self._new_painter(views)
+        return painter
 
     def see(self, scene: Scene, camera: Camera) -> View:
         """Bring the device up to date with the scene, and work out the camera's view of it."""
         self.device.check_usable()
-        if not self.tables.is_current(scene):
-            self._catch_up(scene)
+        self._catch_up(scene)
         return make_view(camera, self.settings.size, self.tables.draws.box)
 
-    def render(self, scene: Scene, camera: Camera) -> Result:
-        """Draw one frame."""
+    def new_outputs(self, *count: int) -> tuple[dict[str, Any], list[int]]:
+        """Fresh arrays for a frame, or a count of them, and each possible output's address."""
+        self.device.memory.start_call(math.prod(count) * sum(self._sizes))
+        arrays, addresses = {}, dict.fromkeys(OUTPUTS, 0)
+        for name, shape, dtype in self._outputs:
+            arrays[name], addresses[name] = self.device.new_array(count + shape, dtype)
+        return arrays, list(addresses.values())
+
+    def render(self, scene: Scene, cameras: Camera | Sequence[Camera]) -> Result:
+        """Draw one frame, or one for each of some cameras."""
+        self.device.check_usable()
+        arrays, addresses = self.new_outputs(*() if isinstance(cameras, Camera) else [len(cameras)])
         try:
-            view = self.see(scene, camera)
-            arrays, addresses = self.painter.new_outputs()
-            tally, words = self.painter.draw(view, addresses)
+            drawn = self._draw(scene, cameras, addresses)
         except CompileError as error:
             in_use = (node.material.shader for node in scene.nodes)
             raise shaders.explained(error, filter(None, in_use)) from None
-        if self._facts is None or self._facts[0] is not tally:
-            self._facts = tally, Facts.of(self.tables, self.settings, self.device)
-        report = partial(make_report, tally, words, self._facts[1])
-        return Result(arrays, self.device.to_host, tally.covered_pixels(words) == 0, report)
+        return Result(arrays, self.device.to_host, drawn)
 
     def measure_bandwidth(self) -> float:
         """Bytes read and written in a second, by a copy that is far larger than any cache."""
@@ -74,22 +103,60 @@ class KernelEngine:
         )
         return 32 * count / shortest_time(self.device.record([copy]))
 
-    def _catch_up(self, scene: Scene) -> None:
-        """Update the tables, and all else that no camera enters into."""
-        self.tables.update(scene)
-        if self.settings.needs_color:
-            self._draw_shadows()
+    def _new_painter(self, views: int) -> Painter:
+        return Painter(Workspace(self.device, self.settings, self.tuning, views), self.tables)
 
-    def _draw_shadows(self) -> None:
-        """A shadow map is the depth that a light sees. No camera enters into it, so it lasts."""
-        maps, self.tables.lights.maps_to_draw = self.tables.lights.maps_to_draw, []
-        for camera, side, address in maps:
-            if side not in self._shadow_painters:
-                self._shadow_painters[side] = Painter(
-                    self.device, Settings.for_shadows(side), self.tuning, self.tables
-                )
-            view = make_view(camera, (side, side), self.tables.draws.box)
-            tally, words = self._shadow_painters[side].draw(
-                view, [address * (name == "depth") for name in OUTPUTS]
-            )
-            self.stopwatch.add("shadows", sum(ms for _, _, ms in tally.times(words)))
+    def _catch_up(self, scene: Scene) -> None:
+        self.resident.catch_up(scene, self.settings.needs_color)
+
+    def _draw(
+        self, scene: Scene, cameras: Camera | Sequence[Camera], addresses: list[int]
+    ) -> list[Drawn]:
+        self._catch_up(scene)
+        size, box = self.settings.size, self.tables.draws.box
+        if isinstance(cameras, Camera):
+            return [self._paint(1, cameras, make_view(cameras, size, box), addresses)]
+        drawn, packed = [], pack_views(cameras, size, box)
+        for first, views, repeated in _batches(cameras, self._most_views()):
+            targets = self._outputs_of(first, addresses)
+            batch = self._paint(views, cameras[first], packed[first : first + views], targets)
+            drawn.append(batch._replace(views=range(repeated, views)))
+        return drawn
+
+    def _outputs_of(self, view: int, addresses: list[int]) -> list[int]:
+        return [address + view * size for address, size in zip(addresses, self._sizes, strict=True)]
+
+    def _paint(
+        self, count: int, camera: Camera, views: View | Array, addresses: list[int]
+    ) -> Drawn:
+        painter = self.painter(count)
+        painter.workspace.use_lens(lens_of(camera, self.settings.size))
+        tally, words = painter.draw(views, addresses)
+        if self._facts is None or self._facts[0] is not tally:
+            self._facts = tally, Facts.of(self.tables, self.settings, self.device)
+        report = partial(make_report, tally, words, self._facts[1])
+        return Drawn(range(count), not tally.covers_any(words), report)
+
+    def _most_views(self) -> int:
+        """How many views one launch may take: enough to fill the device, and no more."""
+        tables, samples = self.tables, math.prod(self.settings.size) * len(self.settings.offsets)
+        # Each view's copy of the instances and its queues weigh as so many samples do.
+        weight = samples + (layouts.dtype("Placed").itemsize * len(tables.first_ids)) // 8
+        weight += 2 * tables.cluster_count
+        return max(min(self.tuning.batch_samples // weight, _MAX_VIEWS), 1)
+
+
+def _batches(cameras: Sequence[Camera], most: int) -> Iterator[tuple[int, int, int]]:
+    """Each batch's first view, its size, and how many views it shares with the one before.
+
+    Neighbours with one lens go together. Their batches have one size, so that one recording serves.
+    """
+    if isinstance(cameras, Cameras):
+        runs = [len(cameras)]
+    else:
+        lenses = (one.distortion and (one.distortion, one.calibration) for one in cameras)
+        runs = [sum(1 for _ in run) for _, run in groupby(lenses)]
+    for end, length in zip(np.cumsum(runs).tolist(), runs, strict=True):
+        size = -(-length // -(-length // most))
+        for first in range(end - length, end, size):
+            yield min(first, end - size), size, max(first + size - end, 0)

@@ -23,5 +23,7 @@ def shade_layers(plan: Plan, stage: str) -> None:
 
 def describe(plan: Plan, stage: str) -> None:
     """Write the outputs other than colour."""
-    module = plan.module("fragment/describe.cu", "LAYERS", "MANY_IDS", "MULTISAMPLE", "RICH")
+    module = plan.module(
+        "fragment/describe.cu", "LAYERS", "MANY_IDS", "MULTISAMPLE", "LENS", "RICH"
+    )
     plan.add(stage, module, "describe_pixels", by_pixel(plan))

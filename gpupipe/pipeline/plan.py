@@ -34,17 +34,21 @@ class Plan:
     fields: dict[str, Any]
     features: frozenset[str]
     shader_text: str
+    views: int = 1
     _steps: list[_Step] = field(default_factory=list)
     _passes: int = 0
 
     def module(self, file: str, *features: str) -> Module:
         """A source file, with those of `features` that the scene uses."""
-        return Module(file, tuple(name for name in features if name in self.features))
+        wanted = (*features, "MANY_VIEWS")
+        return Module(file, tuple(name for name in wanted if name in self.features))
 
     def shading_module(self, file: str, *features: str) -> Module:
         """The same, for a file that runs materials and users' shaders."""
         return Module(
-            file, self.module(file, *features, "PAINTED", "RICH").features, prelude=self.shader_text
+            file,
+            self.module(file, *features, "LENS", "PAINTED", "RICH").features,
+            prelude=self.shader_text,
         )
 
     @contextmanager
@@ -77,7 +81,8 @@ class Plan:
         self._steps.insert(0, self._steps.pop())
         self.add(self._steps[-1].stage, frame, "end_frame", alone)
 
-        tally = Tally(device, max(self._passes, 1), [(s.stage, s.kernel) for s in self._steps])
+        names = [(step.stage, step.kernel) for step in self._steps]
+        tally = Tally(device, max(self._passes, 1), names, self.views)
         launches, packed_fields, packed = [], None, layouts.records("Pipeline")
         for index, step in enumerate(self._steps):
             if step.fields is not packed_fields:
@@ -85,21 +90,27 @@ class Plan:
                 layouts.assign(packed, tally.fields)
             packed["counters"], packed["start_time"] = tally.addresses(step.counters, index)
             arguments = [packed, *step.arguments]
-            launches.append(Launch(step.module, step.kernel, arguments, step.work, **step.options))
+            launches.append(
+                Launch(
+                    step.module, step.kernel, arguments, step.work, views=self.views, **step.options
+                )
+            )
         return launches, tally
 
 
 class Tally:
-    """One array of words: the Totals, each pass's Counters, and each launch's start time."""
+    """A row of words for each view: the Totals, each pass's Counters, and the launches' starts."""
 
-    def __init__(self, device: Device, passes: int, steps: list[tuple[str, str]]) -> None:
-        self._steps = steps
+    def __init__(
+        self, device: Device, passes: int, steps: list[tuple[str, str]], views: int
+    ) -> None:
+        self._steps, self.views = steps, views
         self._first_time = (_TOTALS.itemsize + passes * _COUNTERS.itemsize) // 8
         self.names = [*(_TOTALS.names or ()), *(_COUNTERS.names or ()) * passes]  # By word.
-        self._covered = slice(8 * (word := self.names.index("covered_pixels")), 8 * word + 8)
+        self._covered = self.names.index("covered_pixels")
         size = self._first_time + len(steps)
-        self._buffer = device.allocate(8 * size)
-        mailbox, self.bytes = device.mailbox(8 * size)
+        self._buffer = device.allocate(8 * size * views)
+        mailbox, self.bytes = device.mailbox(8 * size * views)
         self.fields = {
             "tally": self._buffer,
             "totals": self._buffer,
@@ -112,17 +123,21 @@ class Tally:
         counters = _TOTALS.itemsize + pass_index * _COUNTERS.itemsize
         return self._buffer.address + counters, self._buffer.address + 8 * (self._first_time + step)
 
-    def covered_pixels(self, report: bytes) -> int:
-        """How many pixels show something. Every frame asks, so this avoids NumPy."""
-        return int.from_bytes(report[self._covered], "little")
+    def rows(self, report: bytes) -> Array:
+        """The words of a report, by view."""
+        return np.frombuffer(report, np.uint64).reshape(self.views, -1)
 
-    def counts(self, report: bytes) -> dict[str, Array]:
-        """Each counter's value in each pass."""
-        words = np.frombuffer(report, np.uint8)[: 8 * self._first_time]
-        parts = words[: _TOTALS.itemsize].view(_TOTALS), words[_TOTALS.itemsize :].view(_COUNTERS)
-        return {name: part[name] for part in parts for name in part.dtype.names or ()}
+    def covers_any(self, report: bytes) -> bool:
+        """Whether any pixel shows something. Every frame asks, so this avoids NumPy if it can."""
+        first = report[8 * self._covered : 8 * self._covered + 8]
+        return any(first) or bool(self.rows(report)[:, self._covered].any())
+
+    def counts(self, report: bytes, views: slice = slice(None)) -> dict[str, Array]:
+        """Each counter's value, by view and by pass."""
+        words, names = self.rows(report)[views, : self._first_time], np.array(self.names)
+        return {name: words[:, names == name] for name in dict.fromkeys(self.names)}
 
     def times(self, report: bytes) -> list[tuple[str, str, float]]:
         """Each launch's stage, kernel and milliseconds: from its start to the next one's."""
-        spans = np.diff(np.frombuffer(report, np.int64)[self._first_time :]) / 1e6
+        spans = np.diff(self.rows(report)[0, self._first_time :].astype(np.int64)) / 1e6
         return [(*step, span) for step, span in zip(self._steps, spans.tolist(), strict=False)]

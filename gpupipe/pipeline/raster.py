@@ -52,7 +52,9 @@ def retire_ids(plan: Plan, stage: str, id_base: int) -> None:
 
 def _module(plan: Plan, file: str) -> Module:
     return Module(
-        file, ("LAYERS",) * plan.fields["draws_layers"] + plan.module(file, "MULTISAMPLE").features
+        file,
+        ("LAYERS",) * plan.fields["draws_layers"]
+        + plan.module(file, "MULTISAMPLE", "LENS").features,
     )
 
 

@@ -3,14 +3,12 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from gpupipe.devices import layouts
 from gpupipe.devices.base import Device
 from gpupipe.pipeline.plan import Tally
 from gpupipe.pipeline.tables import SceneTables
 from gpupipe.pipeline.workspace import QUEUES
-from gpupipe.scene.settings import OUTPUTS, Report, Settings
+from gpupipe.scene.settings import Report, Settings
 
 
 class Facts(NamedTuple):
@@ -26,23 +24,21 @@ class Facts(NamedTuple):
     def of(tables: SceneTables, settings: Settings, device: Device) -> "Facts":
         """The facts for this scene."""
         batches = tables.geometry.batches
-        outputs = sum(
-            math.prod(settings.shape(name)) * np.dtype(OUTPUTS[name].dtype).itemsize
-            for name in settings.outputs
-        )
+        outputs = sum(map(settings.nbytes, settings.outputs))
         return Facts(
             tables.draws.triangle_count,
             sum(batch.shape_bytes for batch in batches),
-            device.allocated_bytes,
+            device.memory.held,
             16 * math.prod(settings.size) * len(settings.offsets) + outputs,
             sum(batch.raster_bytes for batch in batches)
             / max(sum(b.triangle_count for b in batches), 1),
         )
 
 
-def make_report(tally: Tally, words: bytes, facts: Facts) -> Report:
-    """See docs/interface.md for what each number means."""
-    counts = {name: int(values.sum()) for name, values in tally.counts(words).items()}
+def make_report(tally: Tally, words: bytes, facts: Facts, views: range) -> Report:
+    """Of some views of a batch. See docs/interface.md for what each number means."""
+    by_view = tally.counts(words, slice(views.start, views.stop))
+    counts = {name: int(values.sum()) for name, values in by_view.items()}
     queued = sum(
         counts[queue] * layouts.dtype(item).itemsize
         for queue, buffers in QUEUES.items()
@@ -50,7 +46,7 @@ def make_report(tally: Tally, words: bytes, facts: Facts) -> Report:
     )
     drawn = round(counts["triangles"] * facts.raster_bytes)
     stats = {
-        "triangles": facts.triangles,
+        "triangles": facts.triangles * len(views),
         "triangles_after_culling": counts["triangles"],
         "clusters_after_culling": counts["clusters"],
         "clipped_triangles": counts["unclipped"],
@@ -60,6 +56,7 @@ def make_report(tally: Tally, words: bytes, facts: Facts) -> Report:
         "covered_pixels": counts["covered_pixels"],
         "geometry_bytes": facts.geometry_bytes,
         "device_bytes": facts.device_bytes,
-        "bytes_moved": facts.image_bytes + drawn + 2 * queued,
+        "bytes_moved": facts.image_bytes * len(views) + drawn + 2 * queued,
     }
-    return Report(tally.times(words), stats)
+    share = len(views) / tally.views
+    return Report([(stage, kernel, ms * share) for stage, kernel, ms in tally.times(words)], stats)

@@ -17,6 +17,8 @@ class Tuning:
     first_capacity: int = 1 << 20  # The most items that any queue starts with room for.
     chunk_clusters: int = 1 << 16  # Clusters between an unfused Vertex and Raster.
     batch_triangles: int = 1 << 23  # Small meshes are prepared together, up to this size.
+    batch_samples: int = 1 << 19  # Views are drawn together, up to this many samples in all.
+    builds_one_view: bool = False  # Whether kernels are quicker when compiled for a single view.
     id_bits: int = CONSTANTS["ID_BITS"]
 
     def medium_limit(self, image_pixels: int) -> int:
@@ -25,7 +27,13 @@ class Tuning:
 
 
 TUNINGS = {
-    "cuda": Tuning(small_pixels=32, medium_pixels=2048, occlusion_clusters=16384),
+    "cuda": Tuning(
+        small_pixels=32,
+        medium_pixels=2048,
+        occlusion_clusters=16384,
+        batch_samples=1 << 24,
+        builds_one_view=True,
+    ),
     "cpu": Tuning(
         small_pixels=512,
         medium_pixels=512,

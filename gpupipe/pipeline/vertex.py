@@ -28,7 +28,7 @@ def build_pyramid(plan: Plan) -> None:
 def transform(plan: Plan, chunk: dict[str, int]) -> None:
     """Take one chunk of the queued clusters to clip space."""
     work = Work(plan.fields["chunk_capacity"], "warp")
-    plan.add("vertex", VERTEX, "transform_clusters", work, fields=chunk)
+    plan.add("vertex", plan.module(VERTEX.file), "transform_clusters", work, fields=chunk)
 
 
 def place_instances(plan: Plan, count: int) -> None:
@@ -38,4 +38,4 @@ def place_instances(plan: Plan, count: int) -> None:
 
 
 def _culling(plan: Plan) -> Module:
-    return plan.module("vertex/cull.cu", "MULTISAMPLE")
+    return plan.module("vertex/cull.cu", "MULTISAMPLE", "LENS")

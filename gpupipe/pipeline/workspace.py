@@ -2,15 +2,18 @@
 
 from typing import Any
 
-import numpy as np
-
 from gpupipe.devices import layouts
-from gpupipe.devices.base import Buffer, Device
+from gpupipe.devices.base import Buffer, Device, Launch, Work
 from gpupipe.devices.layouts import CONSTANTS
+from gpupipe.devices.sources import Module
 from gpupipe.errors import OutOfMemoryError
+from gpupipe.pipeline.options import features_of, fields_of
 from gpupipe.pipeline.tables import SceneTables
-from gpupipe.scene.arrays import starts
+from gpupipe.pipeline.tuning import Tuning
+from gpupipe.scene.arrays import Size
+from gpupipe.scene.lens import Lens
 from gpupipe.scene.settings import Settings
+from gpupipe.scene.view import SUBPIXELS
 
 # Each queue's buffers, and the struct that they hold.
 QUEUES = {
@@ -21,53 +24,78 @@ QUEUES = {
     "medium": {"medium": "Setup"},
     "large": {"large": "Setup", "large_rects": "Rect"},
     "layers": {"layers": "Layer", "layer_colors": "LayerColor", "links": "Link"},
+    "loose_layers": {"loose_layers": "LooseLayer"},
 }
 _MAX_CAPACITY = 1 << 31
 _MAX_MARKS = 1 << 22  # Past this many groups, some share a word.
 
 
 class Workspace:
-    """`fields` are Pipeline's. Buffers only ever grow, so a renderer soon stops allocating."""
+    """For `views` images of one size. Buffers only ever grow, so a renderer soon stops allocating.
 
-    def __init__(self, device: Device, settings: Settings) -> None:
-        width, height = settings.size
-        rows, pitch = (
-            layouts.round_up(side, CONSTANTS["KEY_ALIGNMENT"]) for side in (height, width)
-        )
-        self.padded_shape, self.pixels = (rows, pitch), rows * pitch
-        planes = len(settings.offsets)
-        self.fields: dict[str, Any] = {
-            "width": width,
-            "height": height,
-            "pitch": pitch,
-            "plane_size": self.pixels,
-            "plane_count": planes,
-        }
+    `fields` are Pipeline's, which launches freeze. A new `generation` outdates all launches.
+    """
+
+    def __init__(self, device: Device, settings: Settings, tuning: Tuning, views: int = 1) -> None:
+        self.device, self.settings, self.tuning, self.views = device, settings, tuning, views
+        self.fields: dict[str, Any] = fields_of(settings, tuning, device)
+        self.pixels: int = self.fields["plane_size"]
+        self.samples = self.pixels * len(settings.offsets)
+        self.generation = 0
         self.marks: list[Buffer] = []  # The last frame's, and this frame's.
-        self._device, self._samples = device, planes * self.pixels
-        self._links_per_layer = 1 if settings.supersample else planes
+        self.lens: Lens | None = None
         # A frame leaves keys and lists empty for the next one, so these are filled only once.
-        self.need("keys", 8 * self._samples, fill=0xFF)
-        patches = (width // CONSTANTS["PATCH_SIDE"] + 1) * (height // CONSTANTS["PATCH_SIDE"] + 1)
-        self.need("patches", patches * layouts.dtype("Patch").itemsize, fill=0)
+        self.need("keys", 8 * self.samples, fill=0xFF)
         self.need("view", layouts.dtype("View").itemsize)
+        self._fit_canvas(settings.size, self.fields["sample_reach"])
+        self._own_reach: int = self.fields["sample_reach"]
+
+    @property
+    def features(self) -> frozenset[str]:
+        """Those of kernels/common/features.cuh that no scene enters into."""
+        needed = {"MANY_VIEWS": self.views > 1 and self.tuning.builds_one_view, "LENS": self.lens}
+        return features_of(self.settings) | {name for name in needed if needed[name]}
 
     def need(self, name: str, nbytes: int, fill: int | None = None) -> None:
-        """Have a buffer `name` of at least this size."""
-        if name not in self.fields or self.fields[name].nbytes < nbytes:
+        """Have a buffer `name` with at least this size for each view."""
+        if name not in self.fields or self.fields[name].nbytes < nbytes * self.views:
             self.fields.pop(name, None)  # Free the old one first.
-            self.fields[name] = self._device.allocate(nbytes, fill)
+            self.generation += 1
+            self.fields[name] = self.device.allocate(nbytes * self.views, fill)
 
-    def fit(self, tables: SceneTables, features: set[str], first_capacity: int) -> None:
+    def use_lens(self, lens: Lens | None) -> None:
+        """Place the samples for this lens, or for none. All views share it."""
+        if lens is self.lens:
+            return
+        self.lens, device, settings = lens, self.device, self.settings
+        self._fit_canvas(
+            *(lens.cells, SUBPIXELS // 2) if lens else (settings.size, self._own_reach)
+        )
+        if lens is None:
+            return
+        count = self.pixels * (settings.samples + (settings.samples > 1))
+        if "lens_samples" not in self.fields:
+            self.fields["lens_samples"] = device.allocate(12 * count)
+        self.fields.pop("lens_cells", None)
+        self.fields["lens_cells"] = device.allocate(4 * lens.cells[0] * lens.cells[1], fill=0xFF)
+        grid = device.upload(lens.grid * SUBPIXELS)
+        self.fields.update(lens_grid=grid, lens_columns=lens.grid.shape[1], lens_step=lens.step)
+        arguments = [layouts.records("Pipeline", **self.fields), *lens.cells]
+        launch = Launch(
+            Module("prepare/lens.cu"), "place_samples", arguments, Work(count, "thread")
+        )
+        device.stopwatch.add("prepare", device.run([launch]))
+
+    def fit(self, tables: SceneTables, features: frozenset[str]) -> None:
         """Make room for this scene, guessing at the queues."""
         instances, triangles = len(tables.first_ids), tables.draws.triangle_count
+        self.fields["placed_count"] = instances
         self.need("placed", instances * layouts.dtype("Placed").itemsize)
         self.need("lights", tables.fields["light_count"] * layouts.dtype("Light").itemsize)
         if "MANY_IDS" in features:
-            self.need("winners", 8 * self._samples)
+            self.need("winners", 8 * self.samples)
         if "LAYERS" in features:
-            self.need("first_link", 4 * self._samples, fill=0xFF)
-            self.need("fronts", self._samples * layouts.dtype("LayerColor").itemsize)
+            self.fit_lists()
         guesses = {
             "spans": instances + tables.group_count // 32,
             "groups": tables.group_count,
@@ -77,22 +105,40 @@ class Workspace:
             "large": min(triangles + 256, 1 << 17),
             "layers": self.pixels + (1 << 18) if "LAYERS" in features else 0,
         }
+        # Under a limit, a frame drawn twice costs less than a guess that is too large.
+        most = self.tuning.first_capacity // (256 if self.device.memory.limit else self.views)
         for queue, guess in guesses.items():
-            self._resize(queue, max(min(guess, first_capacity), 1))
+            self.resize(queue, max(min(guess, most), 1))
 
-    def fit_occlusion(self, group_count: int) -> None:
-        """Make room for the depth pyramid and the marks."""
-        levels = np.arange(CONSTANTS["PYRAMID_LEVELS"] + 1)
-        width, height = self.fields["width"], self.fields["height"]
-        sizes = (((width - 1) >> levels) + 1) * (((height - 1) >> levels) + 1)
-        first = starts([0, *sizes[1:]])  # Level 0 is the keys themselves.
-        self.fields["pyramid_start"] = first[:-1]
-        self.need("pyramid", 4 * int(first[-1]))
-        words = min(1 << (group_count - 1).bit_length(), _MAX_MARKS)
-        if not self.marks or self.marks[0].nbytes != 4 * words:
+    def fit_lists(self) -> None:
+        """Make room for each sample's list of layers."""
+        self.need("first_link", 4 * self.samples, fill=0xFF)
+        self.need("fronts", self.samples * layouts.dtype("LayerColor").itemsize)
+
+    def fit_surface(self) -> None:
+        """Make room for opaque colours, between a Fragment and a Blend that are not fused."""
+        self.need("surface", 16 * self.pixels * self.settings.samples)
+
+    def fit_raster(self, tables: SceneTables) -> bool:
+        """Make room for Vertex and Raster, and say whether they are to cull by occlusion."""
+        if not self.settings.fuse:
+            chunk = max(min(self.tuning.chunk_clusters // self.views, tables.cluster_count), 1)
+            self.fields["chunk_capacity"] = chunk
+            self.need("chunk_clip", 12 * chunk * tables.fields["vertex_stride"])
+        is_large = tables.cluster_count >= max(self.tuning.occlusion_clusters, 1)
+        if not (self.settings.culling and is_large) or self.lens:  # A pyramid is not of cells.
+            return False
+        side = 1 << CONSTANTS["PYRAMID_LEVELS"]
+        width, height = (layouts.round_up(length, side) for length in self.settings.size)
+        self.fields["pyramid_area"] = width * height
+        self.need("pyramid", 4 * (width * height // 3))
+        words = min(1 << (tables.group_count - 1).bit_length(), _MAX_MARKS)
+        if words > self.fields.get("mark_mask", -1) + 1:
             # With no last frame to go by, everything counts as seen.
-            self.marks = [self._device.allocate(4 * words, fill=0xFF) for _ in range(2)]
+            self.marks = [self.device.allocate(4 * words * self.views, 0xFF) for _ in range(2)]
             self.fields["mark_mask"] = words - 1
+            self.generation += 1
+        return True
 
     def grow(self, needed: dict[str, int]) -> None:
         """Enlarge the queues that overflowed, with room to spare for a moving camera."""
@@ -104,17 +150,31 @@ class Workspace:
                     f"{limit:,}: render less, or a smaller image"
                 )
             if count > self.capacity(queue):
-                self._resize(queue, min(count + count // 4, limit))
+                self.resize(queue, min(count + count // 4, limit))
 
     def capacity(self, queue: str) -> int:
         """How many items a queue has room for."""
         return int(self.fields.get(f"{queue}_capacity", 0))
 
-    def _items(self, buffer: str) -> int:
-        return self._links_per_layer if buffer == "links" else 1
+    def resize(self, queue: str, capacity: int) -> None:
+        """Give a queue at least this capacity."""
+        capacity = max(capacity, self.capacity(queue))
+        for name, item in QUEUES[queue].items():
+            self.need(name, capacity * self._items(name) * layouts.dtype(item).itemsize)
+        self.fields[f"{queue}_capacity"] = capacity
 
-    def _resize(self, queue: str, capacity: int) -> None:
-        if capacity > self.capacity(queue):
-            for name, item in QUEUES[queue].items():
-                self.need(name, capacity * self._items(name) * layouts.dtype(item).itemsize)
-            self.fields[f"{queue}_capacity"] = capacity
+    def _items(self, buffer: str) -> int:
+        return int(self.fields["links_per_layer"]) if buffer == "links" else 1
+
+    def _fit_canvas(self, size: Size, sample_reach: int) -> None:
+        """Get ready to rasterize onto this many pixels or, behind a lens, cells."""
+        self.canvas, side = size, CONSTANTS["PATCH_SIDE"]
+        patches = (size[0] // side + 1) * (size[1] // side + 1)
+        self.need("patches", patches * layouts.dtype("Patch").itemsize, fill=0)
+        is_alone = self.settings.supersample or self.lens
+        self.fields.update(
+            patch_count=patches,
+            sample_reach=sample_reach,
+            links_per_layer=1 if is_alone else len(self.settings.offsets),
+        )
+        self.generation += 1

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -18,11 +18,13 @@ from gpupipe.pipeline.painter import Painter
 from gpupipe.pipeline.plan import Plan
 from gpupipe.pipeline.tables import SceneTables
 from gpupipe.pipeline.tuning import Tuning
+from gpupipe.pipeline.workspace import Workspace
 from gpupipe.raytrace.hierarchy import BUILD, Hierarchies
+from gpupipe.scene.arrays import Array
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.graph import Scene
-from gpupipe.scene.settings import SAMPLE_PATTERNS, Report, Result, Settings
-from gpupipe.scene.view import SUBPIXELS
+from gpupipe.scene.settings import SAMPLE_PATTERNS, Drawn, Report, Settings
+from gpupipe.scene.view import SUBPIXELS, View
 
 _COUNTS = layouts.dtype("RayCounts")
 
@@ -43,13 +45,14 @@ class RayPainter(Painter):
     ) -> None:
         # Rays need no queues and no keys, so ask for as few of them as can be.
         plain = replace(settings, samples=1, supersample=False)
-        super().__init__(device, plain, replace(tuning, first_capacity=1), tables)
+        super().__init__(Workspace(device, plain, replace(tuning, first_capacity=1)), tables)
         self.tracing: dict[str, Any] = {}  # The fields of the Tracing struct.
         self._texture_step = settings.texture_step
 
     def _plan(self) -> Plan:
-        plan, settings = self.new_plan(), self._settings
+        plan, settings = self.new_plan(), self.workspace.settings
         plan.fields["texture_step"] = self._texture_step
+        lens = ("LENS",) * ("LENS" in plan.features)
         scene = layouts.records("Tracing", **self.tracing)
         plan.add(
             "trace", BUILD, "place_targets", Work(self.tracing["target_count"], "thread"), scene
@@ -60,10 +63,12 @@ class RayPainter(Painter):
                 "RICH": not {"normal", "barycentric"}.isdisjoint(settings.outputs),
             }
             features = tuple(name for name, is_wanted in wanted.items() if is_wanted)
-            module = Module("raytrace/describe.cu", features, prelude=plan.shader_text)
+            module = Module("raytrace/describe.cu", features + lens, prelude=plan.shader_text)
             plan.add("trace", module, "describe_hits", by_pixel(plan), scene)
         if settings.needs_color:
-            module = Module("raytrace/whitted.cu", ("LAYERS", "RICH"), prelude=plan.shader_text)
+            module = Module(
+                "raytrace/whitted.cu", ("LAYERS", "RICH", *lens), prelude=plan.shader_text
+            )
             plan.add("trace", module, "trace_pixels", by_pixel(plan), scene)
         return plan
 
@@ -72,34 +77,40 @@ class RayEngine(KernelEngine):
     """Keeps a scene's tables and hierarchies from frame to frame."""
 
     def __init__(self, device: Device, settings: Settings, rules: RayRules) -> None:
-        self._rules = rules
         super().__init__(device, settings)
+        self._rules, self.hierarchies = rules, Hierarchies(device)
 
     def reset(self) -> None:
         super().reset()
         self.hierarchies = Hierarchies(self.device)
-        self._ray_painter: RayPainter | None = None
 
-    @property
-    def painter(self) -> RayPainter:
-        if self._ray_painter is None:
-            self._ray_painter = RayPainter(self.device, self.settings, self.tuning, self.tables)
-        return self._ray_painter
+    def painter(self, views: int = 1) -> RayPainter:
+        return cast(RayPainter, super().painter(views))
+
+    def _new_painter(self, views: int) -> RayPainter:
+        return RayPainter(self.device, self.settings, self.tuning, self.tables)
+
+    def _most_views(self) -> int:
+        return 1  # Rays keep a device busy even in a small image.
 
     def _catch_up(self, scene: Scene) -> None:
+        if self.tables.is_current(scene):
+            return
         self.device.load([prepare.CLUSTER, prepare.FIT, BUILD])
         self.tables.update(scene)
         _check_traceable(self.tables)
         with self.stopwatch.time("hierarchy"):
-            self.painter.tracing = self.hierarchies.update(self.tables) | self._fields()
-        self.painter.recording = None
+            self.painter().tracing = self.hierarchies.update(self.tables) | self._fields()
+        self.painter().recording = None
 
-    def render(self, scene: Scene, camera: Camera) -> Result:
-        result, (width, height) = super().render(scene, camera), self.settings.size
-        counts = self.device.read(self.painter.tracing["counts"], _COUNTS, 1).item()
+    def _paint(
+        self, count: int, camera: Camera, views: View | Array, addresses: list[int]
+    ) -> Drawn:
+        drawn, (width, height) = super()._paint(1, camera, views, addresses), self.settings.size
+        counts = self.device.read(self.painter().tracing["counts"], _COUNTS, 1).item()
         rays = dict(zip(_COUNTS.names or (), counts, strict=True))
         rays["camera_rays"] += self.settings.needs_surface * width * height
-        return result._replace(report=partial(_report, result.report, rays))
+        return drawn._replace(report=partial(_report, drawn.report, rays))
 
     def _fields(self) -> dict[str, Any]:
         device, draws, rules = self.device, self.tables.draws, self._rules
@@ -120,8 +131,8 @@ class RayEngine(KernelEngine):
         }
 
 
-def _report(as_rasterized: Callable[[], Report], rays: dict[str, int]) -> Report:
-    launches, stats = as_rasterized()
+def _report(as_rasterized: Callable[[range], Report], rays: dict[str, int], views: range) -> Report:
+    launches, stats = as_rasterized(views)
     kept = {name: stats[name] for name in ("triangles", "covered_pixels", "device_bytes")}
     return Report(launches, kept | rays)
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gpupipe.errors import ArgumentError, BackendError
-from gpupipe.renderer import Renderer, checked_threads, resolve_backend
+from gpupipe.renderer import Renderer, checked_threads, options_in, resolve_backend
 from gpupipe.scene.arrays import Size, number
 from gpupipe.scene.settings import Settings
 
@@ -39,6 +39,7 @@ class RayTracer(Renderer):
         tone_mapping: str | None = None,
         threads: int | None = None,
     ) -> None:
+        self._options = options_in(locals())
         # Imported only now, which keeps `import gpupipe` quick.
         from gpupipe.devices import open_device
         from gpupipe.devices.layouts import CONSTANTS

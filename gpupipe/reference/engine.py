@@ -1,6 +1,7 @@
 """The numpy backend: keeps a scene's arrays and shadow maps from frame to frame."""
 
 import platform
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from gpupipe.scene.camera import Camera
 from gpupipe.scene.draws import DrawList
 from gpupipe.scene.graph import Scene
 from gpupipe.scene.materials import PBR
-from gpupipe.scene.settings import Report, Result, Settings
+from gpupipe.scene.settings import OUTPUTS, Drawn, Report, Result, Settings
 from gpupipe.stopwatch import Stopwatch, shortest_time
 
 
@@ -24,8 +25,16 @@ class ReferenceEngine:
     hardware = f"NumPy {np.__version__} on {platform.machine()}, 1 thread"
 
     def __init__(self, settings: Settings) -> None:
+        if settings.memory_limit:
+            raise BackendError(
+                "the numpy backend cannot keep to a memory_limit: use cpu or cuda, or leave it out"
+            )
         self.settings, self.stopwatch = settings, Stopwatch()
         self.reset()
+
+    def sibling(self, settings: Settings) -> "ReferenceEngine":
+        """An engine for other settings."""
+        return ReferenceEngine(settings)
 
     def reset(self) -> None:
         """Forget the scene."""
@@ -43,14 +52,29 @@ class ReferenceEngine:
             )
         return Picture(*self._scene, camera, self.settings)
 
+    def render(self, scene: Scene, cameras: Camera | Sequence[Camera]) -> Result:
+        """Draw one frame, or one for each of some cameras."""
+        if isinstance(cameras, Camera):
+            return self._draw(scene, cameras)
+        shape, drawn = self.settings.shape, []
+        arrays = {
+            name: np.empty((len(cameras), *shape(name)), OUTPUTS[name].dtype)
+            for name in self.settings.outputs
+        }
+        for number, camera in enumerate(cameras):
+            frame = self._draw(scene, camera)
+            drawn += frame.drawn
+            for name, array in arrays.items():
+                array[number] = frame.arrays[name]
+        return Result(arrays, np.asarray, drawn)
+
     @np.errstate(all="ignore")  # Users' NaNs and infinities flow through, and draw nothing.
-    def render(self, scene: Scene, camera: Camera) -> Result:
-        """Draw one frame."""
+    def _draw(self, scene: Scene, camera: Camera) -> Result:
         picture = self.picture(scene, camera)
         arrays, covered = picture.draw()
         stats = {"triangles": picture.draws.triangle_count, "covered_pixels": covered}
         report = Report([(stage, stage, ms) for stage, ms in picture.clock.take().items()], stats)
-        return Result(arrays, np.asarray, covered == 0, lambda: report)
+        return Result(arrays, np.asarray, [Drawn.one(covered == 0, report)])
 
     def measure_bandwidth(self) -> float:
         """Bytes read and written in a second, by a copy that is far larger than any cache."""

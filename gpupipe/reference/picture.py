@@ -6,10 +6,12 @@ import numpy as np
 
 from gpupipe.reference import blend, fragment, raster, sprites, vertex
 from gpupipe.reference.geometry import Geometry
+from gpupipe.reference.lens import LensSamples
 from gpupipe.reference.lights import Lighting
 from gpupipe.reference.surface import Surface
 from gpupipe.scene.arrays import Array
 from gpupipe.scene.camera import Camera
+from gpupipe.scene.lens import lens_of
 from gpupipe.scene.settings import OUTPUTS, Settings
 from gpupipe.scene.view import SUBPIXELS, make_view
 from gpupipe.stopwatch import Stopwatch
@@ -31,6 +33,8 @@ class Picture:
         self.geometry, self.lighting, self.settings = geometry, lighting, settings
         self.draws, self.clock = geometry.draws, Stopwatch()
         self.view = make_view(camera, settings.size, self.draws.box)
+        self._lens = lens_of(camera, settings.size)
+        self._lens_samples: dict[tuple[int, int], LensSamples] = {}
         self.placed = vertex.place_instances(self.draws, self.view, settings.is_shadow)
         self.is_layered = self.draws.per_instance(lambda material: material.is_layered)
         blocks_light = self.draws.per_instance(lambda material: material.blocks_light)
@@ -84,7 +88,9 @@ class Picture:
 
     def rasterize(self, offset: tuple[int, int]) -> tuple[Array, Array]:
         """Vertex and Raster for the samples at this offset. Gives the fragments that may show."""
-        buffer = raster.VisibilityBuffer(self.view, self.settings.size, offset)
+        buffer = raster.VisibilityBuffer(
+            self.view, self.settings.size, offset, self._behind_lens(offset)
+        )
         for part in chunks(self.draws.triangle_count):
             self.submit(buffer, np.arange(part.start, part.stop))
         with self.clock.time("raster"):
@@ -111,6 +117,11 @@ class Picture:
                 snapped, source = sprites.widen(self.view, clip[..., at], sprite)
                 at = at[source]
                 buffer.draw_snapped(snapped, sides[at], ids[at], is_layered[at])
+
+    def _behind_lens(self, offset: tuple[int, int]) -> LensSamples | None:
+        if self._lens and offset not in self._lens_samples:
+            self._lens_samples[offset] = LensSamples(self._lens, self.settings.size, offset)
+        return self._lens_samples.get(offset)
 
     def _describe(self, pixel: Array, key: Array) -> dict[str, Array]:
         """The outputs other than colour, from each pixel's nearest fragment."""
@@ -153,16 +164,17 @@ class Picture:
         """The points that these fragments show, a chunk at a time."""
         for part in chunks(len(pixel)):
             y, x = np.divmod(pixel[part], self.settings.size[0])
-            subpixel = ((np.array([x, y]) + 0.5 + np.c_[list(offset)] / 16) * SUBPIXELS).astype(
-                np.float32
-            )
+            if lens := self._behind_lens(offset):
+                subpixel = lens.places[:, pixel[part]]
+            else:
+                subpixel = (np.array([x, y]) + 0.5 + np.c_[list(offset)] / 16) * SUBPIXELS
             yield (
                 part,
                 Surface(
                     self.geometry,
                     self.placed,
                     self.view,
-                    subpixel,
+                    subpixel.astype(np.float32),
                     ids[part],
                     self.settings.samples > 1,
                 ),

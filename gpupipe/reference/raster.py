@@ -1,11 +1,13 @@
 """The Raster stage. The twin of kernels/raster/rules.cuh and kernels/common/keys.cuh."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from gpupipe.reference.clip import GUARD_BAND, clip_triangles
+from gpupipe.reference.lens import LensSamples
 from gpupipe.reference.vertex import CLOCKWISE, COUNTER_CLOCKWISE, dot
 from gpupipe.scene.arrays import Array, Size, starts
 from gpupipe.scene.view import SUBPIXELS as PIXEL
@@ -79,13 +81,19 @@ def first_pixel(subpixel: Array, pixels: int) -> Array:
 
 
 def fragments(
-    rule: DepthRule, size: Size, snapped: Snapped, sides: Array, ids: Array
+    rule: DepthRule,
+    size: Size,
+    snapped: Snapped,
+    sides: Array,
+    ids: Array,
+    lens: LensSamples | None = None,
 ) -> Iterator[tuple[Array, Array]]:
     """The pixel and key of every fragment of (3,N) triangles, a bounded number at a time."""
-    (width, height), (x, y, q) = size, snapped
+    (width, height), (x, y, q) = lens.cells if lens else size, snapped
+    reach = PIXEL // 2 if lens else 0
     area = (x[1] - x[0]) * (y[2] - y[0]) - (y[1] - y[0]) * (x[2] - x[0])
     winding = np.where(area < 0, COUNTER_CLOCKWISE, np.where(area > 0, CLOCKWISE, 0))
-    top, bottom = first_pixel(y.min(axis=0), height), first_pixel(y.max(axis=0), height)
+    top, bottom = first_pixel(y.min(0) - reach, height), first_pixel(y.max(0) + reach, height)
     drawn = np.flatnonzero((sides & winding != 0) & (top < bottom))
     x, y, q, area, top, bottom, ids = (v[..., drawn] for v in (x, y, q, area, top, bottom, ids))
 
@@ -97,6 +105,23 @@ def fragments(
     # set_up
     base = q.min(axis=0)
     slope = (q - base) * (1 / abs(area).astype(np.float32))
+
+    def keys(t: Array, edges: Array) -> Array:
+        bits = rule.bits(base[t] + dot(edges.astype(np.float32), slope[:, t]))
+        return np.asarray(bits.astype(np.uint64) << ID_BITS | ids[t].astype(np.uint64))
+
+    if lens:  # Test all the samples in the cells under each triangle's rectangle.
+        left, end_x = first_pixel(x.min(0) - reach, width), first_pixel(x.max(0) + reach, width)
+        for triangle, row in _expand(bottom - top):
+            row_start = (row + top[triangle]) * width
+            first, stop = (lens.first_in_cell[row_start + side[triangle]] for side in (left, end_x))
+            for run, number in _expand(stop - first):
+                t, pixel = triangle[run], lens.pixels[first[run] + number]
+                across, down = lens.places[:, pixel] - PIXEL // 2
+                edges = at_origin[:, t] + dx[:, t] * down - dy[:, t] * across
+                covers = (edges >= least_inside[:, t]).all(axis=0)
+                yield pixel[covers], keys(t[covers], edges[:, covers])
+        return
 
     # Where the kernels test pixel after pixel, this solves each row for its run of covered ones.
     for triangle, row in _expand(bottom - top):
@@ -111,13 +136,8 @@ def fragments(
         stop = np.where(right < 0, steps + 1, np.where((right == 0) & (spare < 0), 0, width))
         for run, column in _expand((stop.min(axis=0).clip(0, width) - first).clip(0)):
             column += first[run]
-            t = triangle[run]
-            edges = (at_left[:, run] + right[:, run] * column).astype(np.float32)
-            bits = rule.bits(base[t] + dot(edges, slope[:, t]))
-            yield (
-                row[run] * width + column,
-                bits.astype(np.uint64) << ID_BITS | ids[t].astype(np.uint64),
-            )
+            edges = at_left[:, run] + right[:, run] * column
+            yield row[run] * width + column, keys(triangle[run], edges)
 
 
 def _expand(counts: Array) -> Iterator[tuple[Array, Array]]:
@@ -132,8 +152,15 @@ def _expand(counts: Array) -> Iterator[tuple[Array, Array]]:
 class VisibilityBuffer:
     """Each pixel's nearest opaque fragment, and all masked and blended ones."""
 
-    def __init__(self, view: View, size: Size, offset: tuple[int, int] = (0, 0)) -> None:
-        """`offset` is where in each pixel its sample lies: sixteenths from the centre."""
+    def __init__(
+        self,
+        view: View,
+        size: Size,
+        offset: tuple[int, int] = (0, 0),
+        lens: LensSamples | None = None,
+    ) -> None:
+        """Each pixel's sample lies `offset` sixteenths from its centre, or where `lens` says."""
+        self._lens = lens
         self._view, self._rule, self._size, self._offset = view, DepthRule(view), size, offset
         self._keys = np.full(size[0] * size[1], EMPTY_KEY, np.uint64)
         self._layers = [(np.zeros(0, np.int64), np.zeros(0, np.uint64))]
@@ -151,14 +178,15 @@ class VisibilityBuffer:
 
     def draw_snapped(self, snapped: Snapped, sides: Array, ids: Array, is_layered: Array) -> None:
         """Rasterize triangles that are on screen already."""
-        dx, dy = (sixteenths * PIXEL // 16 for sixteenths in self._offset)
+        dx, dy = (0 if self._lens else sixteenths * PIXEL // 16 for sixteenths in self._offset)
         snapped = Snapped(
             snapped.x - dx, snapped.y - dy, snapped.q
         )  # The sample is now the centre.
-        for pixel, key in fragments(self._rule, self._size, snapped, sides * ~is_layered, ids):
+        found = partial(fragments, self._rule, self._size, snapped, ids=ids, lens=self._lens)
+        for pixel, key in found(sides * ~is_layered):
             np.minimum.at(self._keys, pixel, key)  # The depth test.
         if is_layered.any():
-            self._layers.extend(fragments(self._rule, self._size, snapped, sides * is_layered, ids))
+            self._layers.extend(found(sides * is_layered))
 
     def contents(self) -> tuple[Array, Array, Array]:
         """Each pixel's opaque key, and the pixel and key of each layer."""

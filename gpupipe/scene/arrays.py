@@ -1,5 +1,6 @@
 """Checks and conversions for the numbers and arrays that users hand over."""
 
+import re
 from collections.abc import Collection
 from typing import Any, TypeAlias
 
@@ -65,6 +66,15 @@ def number(value: Any, name: str, low: float = 0, high: float = np.inf) -> float
         wanted = f"at least {low:g}" if high == np.inf else f"from {low:g} to {high:g}"
         raise ArgumentError(f"{name} must be {wanted}, not {result:g}")
     return result
+
+
+def byte_count(value: Any, name: str) -> int:
+    """A number of bytes, or text such as "500MB" or "1.5 GiB"."""
+    if isinstance(value, str):
+        if not (found := re.fullmatch(r"\s*(\d+\.?\d*)\s*(?:([kmgt])(i?))?b?\s*", value.lower())):
+            raise ArgumentError(f"{name} must be bytes, or a size such as '2GB', not {value!r:.60}")
+        value = float(found[1]) * (1024 if found[3] else 1000) ** " kmgt".index(found[2] or " ")
+    return int(number(value, f"{name} in bytes", 1, 2.0**60))
 
 
 def choice(value: Any, name: str, options: Collection[str]) -> str:

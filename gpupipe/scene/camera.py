@@ -9,6 +9,8 @@ import numpy as np
 
 from gpupipe.errors import ArgumentError
 from gpupipe.scene.arrays import Array, Size, finite, frozen, image_size, number
+from gpupipe.scene.distortion import Distortion
+from gpupipe.scene.pose import look_at, opencv_pose
 
 
 class Intrinsics(NamedTuple):
@@ -38,6 +40,7 @@ class Camera:
     focal_per_height: float | None = None
     focal_per_width: float | None = None
     calibration: tuple[Intrinsics, Size] | None = None
+    distortion: Distortion | None = None  # Only with a calibration.
 
     @staticmethod
     def perspective(
@@ -82,28 +85,28 @@ class Camera:
         far: float | None = None,
         *,
         distortion: Any = None,
+        fisheye: bool = False,
     ) -> "Camera":
-        """OpenCV's pinhole model, pixel ~ K (R·p + t), calibrated for images of `size`."""
+        """OpenCV's camera, pixel ~ K (R·p + t), calibrated for images of `size`.
+
+        `distortion` has the coefficients of cv2.projectPoints or, with `fisheye`, of cv2.fisheye.
+        """
         k, rotation = finite(K, "K", (3, 3)), finite(R, "R", (3, 3))
         shift = finite(np.ravel(t) if np.shape(t) == (3, 1) else t, "t", (3,))
-        if distortion is not None and np.any(distortion):
-            raise ArgumentError(
-                "lens distortion is not supported: leave it out, and undistort the photographs "
-                "or distort the frames with OpenCV"
-            )
         if k[1, 0] or k[2].tolist() != [0, 0, 1] or min(k[0, 0], k[1, 1]) <= 0:
             raise ArgumentError(
                 f"K must be [[fx, s, cx], [0, fy, cy], [0, 0, 1]] with fx, fy > 0, not {k.tolist()}"
             )
-        if not np.allclose(rotation @ rotation.T, np.eye(3), atol=2e-3):
-            raise ArgumentError("R must be a rotation matrix, but it scales or shears")
-        if np.linalg.det(rotation) < 0:
-            raise ArgumentError("R must be a rotation matrix, but it mirrors: flip two axes")
         (fx, skew, cx), (_, fy, cy), _ = k.tolist()
         # OpenCV's pixel centres lie on whole numbers, and ours half a pixel further on.
         calibration = Intrinsics(fx, fy, cx + 0.5, cy + 0.5, skew), image_size(size)
-        eye = frozen(np.linalg.solve(rotation, -shift))
-        return Camera(eye, rotation, True, *_planes(near, far, True), calibration=calibration)
+        return Camera(
+            *opencv_pose(rotation, shift),
+            True,
+            *_planes(near, far, True),
+            calibration=calibration,
+            distortion=Distortion.checked(distortion, fisheye),
+        )
 
     @staticmethod
     def framing(
@@ -161,24 +164,4 @@ def _planes(
 
 
 def _look_at(eye: Any, target: Any, up: Any) -> tuple[Array, Array]:
-    eye = finite(eye, "eye", (3,))
-    ahead = _unit((finite(target, "target", (3,)) - eye).tolist())
-    if ahead is None:
-        raise ArgumentError(f"eye equals target, {eye.tolist()}: the camera has no direction")
-    upward = _unit(finite(up, "up", (3,)).tolist())
-    right = _unit(_cross(ahead, upward), shortest=1e-12) if upward else None
-    if right is None:
-        raise ArgumentError(
-            "up is zero or lies along the line of sight: give another, such as up=(0, 0, -1)"
-        )
-    return eye, frozen(np.array([right, _cross(ahead, right), ahead]))
-
-
-# On three numbers, plain floats are many times faster than NumPy, and cameras are made per frame.
-def _cross(a: list[float], b: list[float]) -> list[float]:
-    return [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]]
-
-
-def _unit(vector: list[float], shortest: float = 0) -> list[float] | None:
-    length = math.hypot(*vector)
-    return [x / length for x in vector] if length > shortest else None
+    return look_at(finite(eye, "eye", (3,)), finite(target, "target", (3,)), finite(up, "up", (3,)))

@@ -7,6 +7,7 @@ from gpupipe.scene.bounds import placed_boxes
 from gpupipe.scene.camera import Camera, box_corners
 from gpupipe.scene.draws import DrawList
 from gpupipe.scene.graph import Scene
+from gpupipe.scene.lens import lens_of
 
 
 def why_empty(scene: Scene, camera: Camera, size: Size) -> str:
@@ -27,7 +28,10 @@ def why_empty(scene: Scene, camera: Camera, size: Size) -> str:
         return f"all of the scene is nearer than near={camera.near:g}"
     if camera.far is not None and depth.min() > camera.far:
         return f"all of the scene is beyond far={camera.far:g}"
-    fx, fy, cx, cy, skew = camera.intrinsics(size)
+    lens = lens_of(camera, size)
+    (fx, fy, cx, cy, skew), size = (
+        (lens.pinhole, lens.cells) if lens else (camera.intrinsics(size), size)
+    )
     w = depth if camera.is_perspective else 1
     across, down = fx * x + skew * y + cx * w, fy * y + cy * w
     if any(side.max() < 0 for side in (across, size[0] * w - across, down, size[1] * w - down)):

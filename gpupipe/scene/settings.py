@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpupipe.errors import ArgumentError
-from gpupipe.scene.arrays import Array, Size, choice, image_size, number
+from gpupipe.scene.arrays import Array, Size, byte_count, choice, image_size, number
 from gpupipe.scene.background import Background, make_background
 from gpupipe.scene.view import SUBPIXELS
 
@@ -57,6 +57,7 @@ class Settings:
     supersample: bool = False
     exposure: float = 1.0
     tone_mapping: str | None = None
+    memory_limit: int | None = None
     culling: bool = True
     fuse: bool = True
     is_shadow: bool = False  # Only what blocks light is drawn, and from both sides.
@@ -69,6 +70,7 @@ class Settings:
         samples: Any = 1,
         exposure: Any = 1.0,
         tone_mapping: Any = None,
+        memory_limit: Any = None,
         **switches: Any,
     ) -> "Settings":
         """Settings from what a user gave."""
@@ -99,6 +101,7 @@ class Settings:
             int(samples) if {"color", "linear"} & set(wanted) else 1,
             exposure=number(exposure, "exposure", 0, 1e30),
             tone_mapping=tone_mapping,
+            memory_limit=None if memory_limit is None else byte_count(memory_limit, "memory_limit"),
             **{name: bool(value) for name, value in switches.items()},
         )
 
@@ -131,18 +134,50 @@ class Settings:
         """The shape of an output's array."""
         return (self.size[1], self.size[0], *OUTPUTS[output].channels)
 
+    def nbytes(self, output: str) -> int:
+        """The size of an output's array."""
+        return math.prod(self.shape(output)) * np.dtype(OUTPUTS[output].dtype).itemsize
+
 
 class Report(NamedTuple):
-    """How a frame was drawn."""
+    """How one frame, or several, were drawn."""
 
     launches: list[tuple[str, str, float]]  # Each one's stage, name and milliseconds.
     stats: dict[str, int]
 
+    @staticmethod
+    def total(reports: Iterable["Report"]) -> "Report":
+        """Several as one. Work adds up, and memory does not."""
+        launches: list[tuple[str, str, float]] = []
+        stats: dict[str, int] = {}
+        for report in reports:
+            launches += report.launches
+            for name, count in report.stats.items():
+                before = stats.get(name, 0)
+                stats[name] = max(before, count) if name.endswith("_bytes") else before + count
+        return Report(launches, stats)
+
+
+class Drawn(NamedTuple):
+    """Views that were drawn together. `report` takes a range of them."""
+
+    views: range
+    is_empty: bool
+    report: Callable[[range], Report]
+
+    @staticmethod
+    def one(is_empty: bool, report: Report) -> "Drawn":
+        """A view that was drawn by itself."""
+        return Drawn(range(1), is_empty, lambda _: report)
+
 
 class Result(NamedTuple):
-    """A frame as a backend leaves it. Whatever can wait until it is asked for is a function."""
+    """Frames as a backend leaves them. Whatever can wait until it is asked for is a function."""
 
     arrays: dict[str, Any]
     to_host: Callable[[Any], Array]
-    is_empty: bool
-    report: Callable[[], Report]
+    drawn: list[Drawn]
+
+    def report(self) -> Report:
+        """Of all its views."""
+        return Report.total(batch.report(batch.views) for batch in self.drawn)

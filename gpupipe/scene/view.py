@@ -1,10 +1,12 @@
 """The numbers that take one scene through one camera to one image. Every backend starts here."""
 
-import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gpupipe.scene.arrays import Size
 from gpupipe.scene.camera import Camera
+from gpupipe.scene.floats import functions_for
+from gpupipe.scene.lens import lens_of
+from gpupipe.scene.pose import components
 
 SUBPIXELS = 256  # Vertices snap to this fraction of a pixel.
 _FLOAT32_MAX = 3.4e38
@@ -14,7 +16,7 @@ class View(NamedTuple):
     """clip = projection · (p − eye) + shift. Clip space is (x·w, y·w, depth), x and y in subpixels.
 
     w is the depth in perspective, and 1 otherwise. These are plain floats, since a warm frame has
-    no time for NumPy's overhead on small arrays.
+    no time for NumPy's overhead on small arrays. For `Cameras`, those that differ are (N,) arrays.
     """
 
     eye: list[float]
@@ -30,9 +32,10 @@ class View(NamedTuple):
 
 def make_view(camera: Camera, size: Size, box: list[list[float]]) -> View:
     """The view of a scene that lies within `box`."""
-    eye: list[float] = camera.eye.tolist()
-    right, down, ahead = camera.rotation.tolist()
-    fx, fy, cx, cy, skew = [SUBPIXELS * value for value in camera.intrinsics(size)]
+    eye, (right, down, ahead) = components(camera.eye, 1), components(camera.rotation, 2)
+    f, lens = functions_for(eye[0]), lens_of(camera, size)
+    intrinsics = lens.pinhole if lens else camera.intrinsics(size)
+    fx, fy, cx, cy, skew = [SUBPIXELS * value for value in intrinsics]
     px, py = (cx, cy) if camera.is_perspective else (0.0, 0.0)
     projection = [
         fx * right[0] + skew * down[0] + px * ahead[0],
@@ -46,8 +49,8 @@ def make_view(camera: Camera, size: Size, box: list[list[float]]) -> View:
 
     farthest = 0.0
     for low, high, origin, step in zip(*box, eye, ahead, strict=True) if box else ():
-        farthest += ((high if step > 0 else low) - origin) * step
-    farthest = min(max(farthest, 1e-20), 1e30) if farthest > 0 else 1.0
+        farthest += (f.where(step > 0, high, low) - origin) * step
+    farthest = f.where(farthest > 0, f.minimum(f.maximum(farthest, 1e-20), 1e30), 1.0)
     if camera.is_perspective:
         near = camera.near or _power_of_two_below(farthest) * 2.0**-32
         depth_scale = _power_of_two_below(near)
@@ -55,8 +58,8 @@ def make_view(camera: Camera, size: Size, box: list[list[float]]) -> View:
         near = camera.near or 0.0
         depth_scale = 0.25 / _power_of_two_below(farthest)  # Half as much again, for rounding.
     return View(
-        eye,
-        right + down + ahead,
+        [*eye],
+        [*right, *down, *ahead],
         projection,
         [cx - px, cy - py, 0.0],
         SUBPIXELS / fy,
@@ -67,5 +70,6 @@ def make_view(camera: Camera, size: Size, box: list[list[float]]) -> View:
     )
 
 
-def _power_of_two_below(value: float) -> float:
-    return math.ldexp(0.5, math.frexp(value)[1])
+def _power_of_two_below(value: Any) -> Any:
+    f = functions_for(value)
+    return f.ldexp(0.5, f.frexp(value)[1])

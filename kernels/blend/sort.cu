@@ -98,8 +98,8 @@ DEVICE void composite_long(Stack& stack) {
 }
 
 // A thread per sample. It leaves the sum in `fronts`, and the nearest layer in `first_link`.
-KERNEL void sort_layers(const __grid_constant__ Pipeline p) {
-    note_start(p);
+KERNEL void sort_layers(const __grid_constant__ Pipeline given) {
+    const Pipeline& p = start_kernel(given);
     const bool has_clipped = p.totals->clipped_layers;
     for (u32 sample : each_thread(plane_count(p) * p.plane_size)) {
         if (p.first_link[sample] == NO_LINK) continue;

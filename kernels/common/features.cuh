@@ -7,6 +7,12 @@
 #ifndef MANY_IDS  // More triangles than a key has ids for.
 #define MANY_IDS 0
 #endif
+#ifndef MANY_VIEWS  // Each launch draws several views: see views.cuh.
+#define MANY_VIEWS 0
+#endif
+#ifndef LENS  // A lens that distorts: see lens.cuh.
+#define LENS 0
+#endif
 #ifndef MULTISAMPLE  // More than one sample in a pixel.
 #define MULTISAMPLE 0
 #endif

@@ -29,8 +29,19 @@ DEVICE void complete(View& view) {
     view.far_bits = min(DepthRule(view).bits_of_depth(view.far), DEPTH_MASK - 1);
 }
 
-// One block.
-KERNEL void begin_frame(const __grid_constant__ Pipeline p) {
+// The views of a launch write their outputs and their marks one after another.
+DEVICE void move_outputs(const Pipeline& p, View& view) {
+    auto move = [](auto*& pointer, u64 count) { advance(pointer, blockIdx.y * count); };
+    const u64 pixels = u64(p.width) * p.height;
+    move(view.old_marks, p.mark_mask + 1), move(view.new_marks, p.mark_mask + 1);
+    move(view.color, pixels), move(view.linear, pixels), move(view.depth, pixels);
+    move(view.object_id, pixels), move(view.triangle_id, pixels);
+    move(view.barycentric, pixels), move(view.normal, pixels);
+}
+
+// One block for each view.
+KERNEL void begin_frame(const __grid_constant__ Pipeline given) {
+    const Pipeline p = moved_to_view(given, blockIdx.y);
     u64 now = nanoseconds();
     for (u32 i : across_block(sizeof(View) / sizeof(u64))) {
         reinterpret_cast<u64*>(p.view)[i] = reinterpret_cast<const u64*>(p.host_view)[i];
@@ -40,11 +51,12 @@ KERNEL void begin_frame(const __grid_constant__ Pipeline p) {
     for (u32 i : across_block(p.light_count)) {
         p.lights[i] = light_from_eye(p, *p.view, p.world_lights[i]);
     }
-    if (threadIdx.x == blockDim.x - 1) complete(*p.view);
+    if (threadIdx.x == blockDim.x - 1) complete(*p.view), move_outputs(p, *p.view);
 }
 
-// One block.
-KERNEL void end_frame(const __grid_constant__ Pipeline p) {
+// Likewise.
+KERNEL void end_frame(const __grid_constant__ Pipeline given) {
+    const Pipeline p = moved_to_view(given, blockIdx.y);
     u64 now = nanoseconds();
     for (u32 i : across_block(p.tally_size)) {
         p.host_tally[i] = p.tally + i == p.start_time ? now : p.tally[i];

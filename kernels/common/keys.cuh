@@ -48,14 +48,19 @@ DEVICE u64 make_key(u32 depth_bits, u64 id) { return u64(depth_bits) << ID_BITS 
 DEVICE u32 depth_bits_of(u64 key) { return u32(key >> ID_BITS); }
 
 DEVICE int plane_count(const Pipeline& p) { return MULTISAMPLE ? p.plane_count : 1; }
-DEVICE int sample_reach(const Pipeline& p) { return MULTISAMPLE ? p.sample_reach : 0; }
+constexpr bool OFF_CENTER = MULTISAMPLE || LENS;  // Whether samples may lie anywhere in a pixel.
+DEVICE int sample_reach(const Pipeline& p) { return OFF_CENTER ? p.sample_reach : 0; }
+DEVICE int signed_nibble(u64 word, int i) {
+    return i < 16 ? int(u32(word >> 4 * i) << 28) >> 28 : 0;
+}
+DEVICE int sample_x(const Pipeline& p, int s) { return signed_nibble(p.sample_xs, s); }
+DEVICE int sample_y(const Pipeline& p, int s) { return signed_nibble(p.sample_ys, s); }
 DEVICE float2 sample_offset(const Pipeline& p, int s) {  // In subpixels.
-    return float2{float(p.sample_x[s]), float(p.sample_y[s])} * float(1 << (SUBPIXEL_BITS - 4));
+    return float2{float(sample_x(p, s)), float(sample_y(p, s))} * float(1 << (SUBPIXEL_BITS - 4));
 }
 
-// A layer has a link for each plane, unless each sample has a layer of its own.
 DEVICE u32 layer_of(const Pipeline& p, u32 link) {
-    return MULTISAMPLE && !p.supersample ? link / p.plane_count : link;
+    return MULTISAMPLE ? link / p.links_per_layer : link;
 }
 
 // The farthest depth that shows in a pixel: the far plane's, or just short of the background's.

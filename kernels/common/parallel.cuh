@@ -1,7 +1,7 @@
 // Sharing work among threads, warps and blocks, and appending to queues.
 #pragma once
 
-#include "common/layouts.cuh"
+#include "common/views.cuh"
 
 DEVICE u32 blocks_of(u32 count, u32 size) { return (count + size - 1) / size; }
 
@@ -91,9 +91,4 @@ DEVICE u32 layer_count(const Pipeline& p) {
 DEVICE u32 clusters_in_chunk(const Pipeline& p) {
     u32 count = QUEUE(p, clusters).size();
     return min(count - min(count, p.first_chunk_cluster), p.chunk_capacity);
-}
-
-// Each kernel of a frame notes when it starts. That times the stages inside a graph, for free.
-DEVICE void note_start(const Pipeline& p) {
-    if (blockIdx.x == 0 && threadIdx.x == 0) *p.start_time = nanoseconds();
 }

@@ -41,8 +41,12 @@ DEVICE void for_each_coverage(const Pipeline& p, Run run, Visit visit) {
             coverage.subpixel = winners.subpixel;
         }
         FOR_LANES(i) done[i] |= coverage.mask[i];
-        for (int i = 0; !is_shared && i < LANES; i++)
-            coverage.subpixel.set(i, coverage.subpixel[i] + sample_offset(p, coverage.first[i]));
+        if (!is_shared) {
+            run.for_each_pixel([&](Pixel at) {
+                coverage.subpixel.set(at.lane,
+                                      sample_place(p, at.x, at.y, coverage.first[at.lane]));
+            });
+        }
         visit(coverage);
     }
 }

@@ -31,12 +31,12 @@ DEVICE void describe_triangles(const Pipeline& p, Run run, const Samples& sample
     run.store(view.normal, normal);
 }
 
-KERNEL void __launch_bounds__(128) describe_pixels(const __grid_constant__ Pipeline p) {
-    note_start(p);
+KERNEL void __launch_bounds__(128) describe_pixels(const __grid_constant__ Pipeline given) {
+    const Pipeline& p = start_kernel(given);
     const View& view = *p.view;
     DepthRule rule(view);
     const int centers = plane_count(p) - 1;
-    const bool is_last = !view.color && !view.linear;
+    const bool is_last = !view.color && !view.linear && !p.is_part;
     u32 covered = 0;
     for_each_run(p, [&](Run run) {
         Samples samples;

@@ -19,7 +19,7 @@ DEVICE void shade_backlog(const Pipeline& p, Backlog& backlog, int at_least) {
         const u64 sample = s * u64(p.plane_size) + y * p.pitch + x;
         Samples samples;
         samples.id[0] = winner_at(p, DEPTH_MASK, sample);
-        samples.subpixel.set(0, center_of(x, y) + sample_offset(p, s) * float(p.supersample));
+        samples.subpixel.set(0, sample_place(p, x, y, p.supersample ? s : CENTER));
         Colors colors;
         shade<false>(p, samples, colors);
         p.surface[sample] = extend(colors.light[0], 0);
@@ -44,8 +44,8 @@ DEVICE void shade_packed(const Pipeline& p, Backlog& backlog) {
 }
 
 KERNEL void __launch_bounds__(128, SHADING_BLOCKS)
-    shade_pixels(const __grid_constant__ Pipeline p) {
-    note_start(p);
+    shade_pixels(const __grid_constant__ Pipeline given) {
+    const Pipeline& p = start_kernel(given);
     __shared__ Backlog backlogs[MULTISAMPLE ? 4 : 1];
     if (MULTISAMPLE && LANES == 1) return shade_packed(p, backlogs[warp_index()]);
     for_each_run(p, [&](Run run) {

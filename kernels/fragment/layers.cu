@@ -2,8 +2,8 @@
 #include "fragment/shade.cuh"
 
 KERNEL void __launch_bounds__(128, SHADING_BLOCKS)
-    shade_layers(const __grid_constant__ Pipeline p) {
-    note_start(p);
+    shade_layers(const __grid_constant__ Pipeline given) {
+    const Pipeline& p = start_kernel(given);
     const u32 count = layer_count(p);
     for (u32 run : each_thread(blocks_of(count, LANES))) {
         const Layer* layers = p.layers + run * u64(LANES);
@@ -13,10 +13,8 @@ KERNEL void __launch_bounds__(128, SHADING_BLOCKS)
         for (int i = 0; i < here; i++) {
             const Layer layer = layers[i];
             samples.id[i] = layer.id;
-            float2 center = center_of(layer.x, layer.y);
-            samples.subpixel.set(i, MULTISAMPLE && layer.id != NO_ID && layer.sample >= 0
-                                        ? center + sample_offset(p, layer.sample)
-                                        : center);
+            if (layer.id != NO_ID)
+                samples.subpixel.set(i, sample_place(p, layer.x, layer.y, layer.sample));
         }
         Colors colors;
         shade<true>(p, samples, colors);

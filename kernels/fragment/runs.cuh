@@ -1,8 +1,8 @@
 // How shading is shared out: each thread takes runs of LANES neighbouring pixels.
 #pragma once
 
-#include "common/keys.cuh"
 #include "common/lanes.cuh"
+#include "common/lens.cuh"
 #include "common/parallel.cuh"
 
 // How many blocks must fit on a GPU's multiprocessor, which limits each thread's registers.
@@ -151,7 +151,7 @@ DEVICE void find_winners(const Pipeline& p, Run run, int plane, Samples& samples
     run.for_each_pixel([&](Pixel at) {
         u64 id = winner_at(p, far_bits, first + at.index);
         samples.id[at.lane] = at.is_in_image ? id : NO_ID;
-        samples.subpixel.set(at.lane, center_of(at.x, at.y));
+        samples.subpixel.set(at.lane, sample_place(p, at.x, at.y, CENTER));
     });
     if (!RICH || !p.background_depth) return;
     run.for_each_pixel([&](Pixel at) {

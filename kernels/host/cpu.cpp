@@ -23,15 +23,18 @@ void* work(void* argument) {
     alignas(64) char shared[MAX_SHARED_BYTES];
     unsigned long long first = 0, block = __atomic_fetch_add(&job.taken, 1, __ATOMIC_RELAXED);
     for (const Launch* launch = job.launches; launch < job.launches + job.count; launch++) {
-        while (block < first + launch->blocks) {
+        const unsigned across = launch->blocks, count = across * launch->views;
+        while (block < first + count) {
             // As on a stream, a launch starts when all before it have finished.
             while (__atomic_load_n(&job.finished, __ATOMIC_ACQUIRE) < first) sched_yield();
-            Thread thread{{}, {unsigned(block - first)}, {1, 1, 1}, {launch->blocks, 1, 1}, shared};
+            const Index index = {unsigned(block - first) % across,
+                                 unsigned(block - first) / across};
+            Thread thread{{}, index, {1, 1, 1}, {across, launch->views, 1}, shared};
             launch->kernel->run(&thread, launch->arguments);
             __atomic_fetch_add(&job.finished, 1, __ATOMIC_RELEASE);
             block = __atomic_fetch_add(&job.taken, 1, __ATOMIC_RELAXED);
         }
-        first += launch->blocks;
+        first += count;
     }
     return nullptr;
 }

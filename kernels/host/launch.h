@@ -24,6 +24,7 @@ struct Launch {
     const Kernel* kernel;
     void** arguments;
     unsigned blocks, threads;
+    unsigned views;  // The grid's height.
 };
 
 // Calls a kernel with arguments given as CUDA takes them: as an array of pointers. They lie in

@@ -68,11 +68,16 @@ extern "C" __attribute__((visibility("default"))) const char* run(const Launch* 
                                                                   int seed) {
     random_state = seed;
     for (launch = launches; launch < launches + count; launch++) {
-        thread = {{},       {},     {launch->threads, 1, 1}, {launch->blocks, 1, 1}, dynamic_shared,
-                  exchange, barrier};
-        Shuffle order(launch->blocks);
-        for (unsigned i = 0; i < launch->blocks; i++) {
-            thread.block_index.x = order[i];
+        thread = {{},
+                  {},
+                  {launch->threads, 1, 1},
+                  {launch->blocks, launch->views, 1},
+                  dynamic_shared,
+                  exchange,
+                  barrier};
+        Shuffle order(launch->blocks * launch->views);
+        for (unsigned i = 0; i < launch->blocks * launch->views; i++) {
+            thread.block_index = {order[i] % launch->blocks, order[i] / launch->blocks};
             if (const char* fault = run_block()) {
                 abandon_fibers();
                 return fault;

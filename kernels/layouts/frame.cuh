@@ -128,6 +128,19 @@ struct alignas(8) Link {  // A layer's place in the linked list of one sample.
     u32 next;
 };
 
+struct LooseLayer {  // A layer of one sample, shaded, and out of its list: see parts/merge.cu.
+    u64 id;
+    u32 depth_bits;
+    u32 sample;
+    LayerColor color;
+};
+
+struct LensSample {  // See common/lens.cuh.
+    int x;           // In subpixels.
+    int y;
+    u32 next;  // In the list of its cell.
+};
+
 // Queue lengths and statistics. Each pass has its own.
 struct Counters {
     u64 spans;
@@ -144,9 +157,10 @@ struct Totals {
     u64 unused_layers;
     u64 clipped_layers;  // Whether there are any.
     u64 covered_pixels;
+    u64 loose_layers;
 };
 
-// The argument of every kernel in a frame. A graph freezes it.
+// The argument of every kernel in a frame. A graph freezes it. See also common/views.cuh.
 struct Pipeline {
     View* view;
     const View* host_view;
@@ -166,11 +180,16 @@ struct Pipeline {
     u32 plane_size;
     int plane_count;
     int sample_count;
-    int sample_x[17];  // From the centre, in sixteenths of a pixel.
-    int sample_y[17];
+    u64 sample_xs;  // Four bits for each: from the centre, in sixteenths of a pixel.
+    u64 sample_ys;
     int sample_reach;  // The furthest, in subpixels.
     u32 supersample;
-    float texture_step;  // From one shaded point to the next, in subpixels.
+    float texture_step;        // From one shaded point to the next, in subpixels.
+    LensSample* lens_samples;  // Laid out as keys are, and always with the centres.
+    u32* lens_cells;
+    const double* lens_grid;  // See gpupipe/scene/lens.py. Here it is in subpixels.
+    int lens_columns;
+    int lens_step;
 
     const Mesh* meshes;
     const Instance* instances;
@@ -212,6 +231,7 @@ struct Pipeline {
 
     // Working memory.
     Placed* placed;
+    u32 placed_count;
     Light* lights;
     u32 mark_mask;
     GroupRef* spans;
@@ -224,6 +244,7 @@ struct Pipeline {
     Layer* layers;
     LayerColor* layer_colors;
     Link* links;
+    u32 links_per_layer;  // One for each plane, or 1 if each sample has layers of its own.
     u32 spans_capacity;
     u32 groups_capacity;
     u32 clusters_capacity;
@@ -231,14 +252,18 @@ struct Pipeline {
     u32 medium_capacity;
     u32 large_capacity;
     u32 layers_capacity;
+    LooseLayer* loose_layers;
+    u32 loose_layers_capacity;
+    u32 is_part;       // Of a scene that is drawn in parts: see parts/merge.cu.
     u32 given_layers;  // By gp.stages, and not by the rasterizer.
     u64* keys;
     Patch* patches;
+    u32 patch_count;
     u64* winners;  // Whole ids, in scenes with too many for a key. Else null.
     u32* first_link;
     LayerColor* fronts;  // What each sample's layers add up to.
     u32* pyramid;
-    u32 pyramid_start[7];
+    u32 pyramid_area;    // The image's, rounded up to whole squares of the pyramid's top level.
     float3* chunk_clip;  // Between Vertex and Raster, when they are not fused.
     float4* surface;     // Between Fragment and Blend, likewise.
     Totals* totals;

@@ -104,14 +104,14 @@ struct TriangleBatch {
             return lanes_where([&](int i) { return tier[i] == wanted; });
         };
         LaneMask drawn = of_tier(SMALL), medium = of_tier(MEDIUM), large = of_tier(LARGE);
-        for_each_lane(drawn, [&](int i) {
+        for_each_lane(LENS ? 0 : drawn, [&](int i) {
             prefetch(p.keys + small.top[i] * p.pitch + small.left[i]);
             prefetch(p.keys + (small.bottom[i] - 1) * p.pitch + small.right[i] - 1);
         });
         if (warp_ballot(medium | large)) queue(p, medium, large);
         __syncwarp();
         Claim claim(p);
-        if (LANES > 1 && !LAYERS && !MULTISAMPLE) drawn &= ~draw_tiny(pen, claim, small, id, drawn);
+        if (LANES > 1 && !LAYERS && !OFF_CENTER) drawn &= ~draw_tiny(pen, claim, small, id, drawn);
         for_each_lane(drawn, [&](int i) { small.draw(pen, claim, i, id[i]); });
         FOR_LANES(i) sides[i] = 0;
         count = 0;
@@ -134,8 +134,8 @@ struct TriangleBatch {
             int by_size = (pixels <= small_pixels) & (extent <= SMALL_EXTENT) ? SMALL
                           : pixels <= medium_pixels                           ? MEDIUM
                                                                               : LARGE;
-            tier[i] = ((sides[i] & winding(area)) != 0) & (!MULTISAMPLE || pixels > 0) ? by_size
-                                                                                       : NOT_DRAWN;
+            tier[i] = ((sides[i] & winding(area)) != 0) & (!OFF_CENTER || pixels > 0) ? by_size
+                                                                                      : NOT_DRAWN;
 
             small.column[i] = x0, x0 &= -RASTER_LANES;
             small.left[i] = x0, small.top[i] = y0, small.right[i] = x1, small.bottom[i] = y1;

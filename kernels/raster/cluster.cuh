@@ -83,9 +83,9 @@ DEVICE int list_survivors(const Pipeline& p, Workbench bench, const u32* words) 
         Edges<u32> cells = bench.cells(words[k]);
         u32 differ = (cells.x ^ cells.y) | (cells.x ^ cells.z);
         bool may_cover = (u16(differ) != 0) & (differ > 0xFFFF);
-        if (MULTISAMPLE) {  // Samples lie on a finer grid, whose cells are too many to pack.
+        if (OFF_CENTER) {  // Samples lie on a finer grid, whose cells are too many to pack.
             const Triangle t = bench.triangle(words[k]);
-            const int shift = max(SUBPIXEL_BITS - 32 + __clz(p.sample_count), 4);
+            const int shift = LENS ? 0 : max(SUBPIXEL_BITS - 32 + __clz(p.sample_count), 4);
             auto spans = [&](u32 m, u32 n, u32 o) {
                 return (((m - 1) ^ (n - 1)) | ((m - 1) ^ (o - 1))) >> shift != 0;
             };

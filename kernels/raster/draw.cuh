@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/claim.cuh"
+#include "common/lens.cuh"
 #include "common/parallel.cuh"
 #include "raster/rules.cuh"
 
@@ -39,7 +40,7 @@ struct Pen {
 
     // Whether a masked or see-through fragment is worth listing. `sample` is of the pixel (x, y).
     DEVICE bool may_show(u64 key, int x, int y, u32 sample) const {
-        return key != EMPTY_KEY && x < p.width &&
+        return key != EMPTY_KEY && (LENS || x < p.width) &&
                depth_bits_of(key) <=
                    min(depth_bits_of(p.keys[sample]), limit_at(p, far_bits, y * p.pitch + x));
     }
@@ -56,6 +57,13 @@ struct Pen {
         }
     }
 
+    // Takes the next free layer. False if there is no room.
+    DEVICE bool take(u64& layer) {
+        if (AT_ONCE == 1 || next == end)
+            end = (next = atomicAdd(&p.totals->layers, u64(AT_ONCE))) + AT_ONCE;
+        return (layer = next++) < p.layers_capacity;
+    }
+
     // Lists such a fragment with each sample that it may show in.
     // key_at(s) is its key at sample s, or EMPTY_KEY.
     template <bool SHARED, class KeyAt>
@@ -67,14 +75,28 @@ struct Pen {
             const u32 sample = s * p.plane_size + y * p.pitch + x;
             if (!may_show(key, x, y, sample)) continue;
             if (layer == NO_ID || is_alone) {
-                if (AT_ONCE == 1 || next == end)
-                    end = (next = atomicAdd(&p.totals->layers, u64(AT_ONCE))) + AT_ONCE;
-                if ((layer = next++) >= p.layers_capacity) return;
-                store_layer(layer, key, x, y, is_alone ? s : -1);
+                if (!take(layer)) return;
+                store_layer(layer, key, x, y, is_alone ? s : CENTER);
             }
             link<SHARED>(MULTISAMPLE && !is_alone ? u32(layer) * p.plane_count + s : u32(layer),
                          key, sample);
         }
+    }
+
+    // Draws into the samples that a lens has put into one cell.
+    // key_at(dx, dy) is the key that far from the cell's centre, or EMPTY_KEY.
+    template <class KeyAt>
+    DEVICE void draw_cell(int column, int row, KeyAt key_at) {
+        for_each_in_cell(p, column, row, [&](u32 sample, int dx, int dy) {
+            const u64 key = key_at(dx, dy);
+            if (key == EMPTY_KEY) return;
+            if (!LAYERS) return test<true>(p.keys[sample], key);
+            const int x = sample % p.pitch, y = sample % p.plane_size / p.pitch;
+            u64 layer;
+            if (!may_show(key, x, y, sample) || !take(layer)) return;
+            store_layer(layer, key, x, y, p.supersample ? sample / p.plane_size : CENTER);
+            link<true>(u32(layer), key, sample);
+        });
     }
 };
 
@@ -95,8 +117,19 @@ struct Brush {
     DEVICE void draw(Edges<Number> first, int x, int y, u64* keys) const {
         const Pipeline& p = pen.p;
         auto at_sample = [&](Edges<Number> center, int s) {
-            return MULTISAMPLE ? sampler.nudged(center, p.sample_x[s], p.sample_y[s]) : center;
+            return MULTISAMPLE ? sampler.nudged(center, sample_x(p, s), sample_y(p, s)) : center;
         };
+        if (LENS) {
+            for (int i = 0; i < RASTER_LANES; i++) {
+                const Edges<Number> center = first + sampler.right * i;
+                if (!covers(center + sampler.slack())) continue;
+                pen.draw_cell(x + i, y, [&](int dx, int dy) {
+                    Edges<Number> edges = sampler.shifted(center, dx, dy);
+                    return covers(edges) ? key_at(edges) : EMPTY_KEY;
+                });
+            }
+            return;
+        }
         if (LAYERS && MULTISAMPLE) {
             for (int i = 0; i < RASTER_LANES; i++) {
                 pen.add_layer<SHARED>(x + i, y, [&](int s) {

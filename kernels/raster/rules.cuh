@@ -106,6 +106,17 @@ struct Sampler {
         return e + right.sixteenth() * x + down.sixteenth() * y;
     }
 
+    // The most that each function rises within a pixel, from its value at the centre.
+    DEVICE Edges<Number> slack() const {
+        auto rise = [](Number a, Number b) { return (max(a, -a) + max(b, -b)) / 2; };
+        return {rise(right.x, down.x), rise(right.y, down.y), rise(right.z, down.z)};
+    }
+
+    // Moved by subpixels.
+    DEVICE Edges<Number> shifted(Edges<Number> e, int x, int y) const {
+        return e + right.sixteenth().sixteenth() * x + down.sixteenth().sixteenth() * y;
+    }
+
     DEVICE float q(Edges<Number> lowered) const {
         Edges<Number> e = lowered + lowered_by;
         // Only small triangles skip the turn in `queue_entry` that makes the first term zero.

@@ -15,12 +15,17 @@ DEVICE void draw_point(Pen& pen, Claim& claim, Snapped at, int half, u64 id) {
     claim.cover(x0, y0, x1, y1);
     for (int y = y0; y < y1; y++) {
         for (int x = x0; x < x1; x++) {
-            auto key_at = [&](int s) {
-                if (!MULTISAMPLE) return key;
-                float2 place = center_of(x, y) + sample_offset(p, s);
-                bool is_inside = u32(int(place.x) - at.x + half) < 2 * half &&
-                                 u32(int(place.y) - at.y + half) < 2 * half;
+            auto key_beside = [&](int dx, int dy) {
+                bool is_inside = u32(x * PIXEL + PIXEL / 2 + dx - at.x + half) < 2 * half &&
+                                 u32(y * PIXEL + PIXEL / 2 + dy - at.y + half) < 2 * half;
                 return is_inside ? key : EMPTY_KEY;
+            };
+            if (LENS) {
+                pen.draw_cell(x, y, key_beside);
+                continue;
+            }
+            auto key_at = [&](int s) {
+                return MULTISAMPLE ? key_beside(16 * sample_x(p, s), 16 * sample_y(p, s)) : key;
             };
             if (LAYERS) pen.add_layer<true>(x, y, key_at);
             for (int s = 0; !LAYERS && s < plane_count(p); s++) {
@@ -51,8 +56,8 @@ DEVICE bool widen(const Pipeline& p, DepthRule rule, const Geometry& geometry, f
 }
 
 // A warp per cluster, and a lane per point or line.
-KERNEL void __launch_bounds__(128, 4) raster_sprites(const __grid_constant__ Pipeline p) {
-    note_start(p);
+KERNEL void __launch_bounds__(128, 4) raster_sprites(const __grid_constant__ Pipeline given) {
+    const Pipeline& p = start_kernel(given);
     Pen pen(p);
     TriangleBatch batch;
     for (u32 item : each_warp(QUEUE(p, clusters).size())) {

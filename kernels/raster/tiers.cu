@@ -21,9 +21,9 @@ DEVICE void clip_and_queue(const Pipeline& p, DepthRule rule, const Unclipped& s
 
 // A warp per medium triangle, stepping over its rectangle in stamps of 8×4 pixels.
 // Clipping rides along in this launch, since both must come between the clusters and the tiles.
-KERNEL void __launch_bounds__(128, LAYERS || MULTISAMPLE ? 4 : 7)
-    raster_medium(const __grid_constant__ Pipeline p) {
-    note_start(p);
+KERNEL void __launch_bounds__(128, LAYERS || OFF_CENTER ? 4 : 7)
+    raster_medium(const __grid_constant__ Pipeline given) {
+    const Pipeline& p = start_kernel(given);
     Pen pen(p);
     // One lane of a warp clips, as no two would go the same way. Warps count from the far end,
     // where they are the least likely to have a medium triangle too.
@@ -64,7 +64,7 @@ DEVICE bool may_touch(const Setup& setup, Rect r) {
     UNROLL for (int k = 0; k < 3; k++) {
         Edge e = setup.edges[k];
         int x = e.right > 0 ? r.x1 - 1 : r.x0, y = e.down > 0 ? r.y1 - 1 : r.y0;
-        if (MULTISAMPLE) x += e.right > 0 ? 1 : -1, y += e.down > 0 ? 1 : -1;
+        if (OFF_CENTER) x += e.right > 0 ? 1 : -1, y += e.down > 0 ? 1 : -1;
         touches &= edge_at(e, x, y) >= 0;
     }
     return touches;
@@ -90,7 +90,7 @@ constexpr int TILE_STEP = WARP_SIZE * RASTER_LANES, THREAD_ROWS = TILE_HEIGHT / 
 // no atomic. Where a thread has just one column, its nearest keys stay in registers until the end.
 struct TileKeys {
     static constexpr bool IS_ONE_COLUMN = TILE_WIDTH == WARP_SIZE;
-    static constexpr bool IN_REGISTERS = IS_ONE_COLUMN && !MULTISAMPLE;
+    static constexpr bool IN_REGISTERS = IS_ONE_COLUMN && !OFF_CENTER;
     const Pipeline& p;
     int left, top;  // This thread's first pixel.
     u64 nearest[THREAD_ROWS];
@@ -132,7 +132,7 @@ DEVICE void list_layers_in_tile(const Brush<Wide>& brush, int left, int top, int
     UNROLL for (int j = 0; j < THREAD_ROWS; first += __popc(masks[j++])) {
         if (!(masks[j] >> lane_index() & 1)) continue;
         const u32 layer = u32(first) + rank_in(masks[j], lane_index());
-        brush.pen.store_layer(layer, keys[j], left, top + j, -1);
+        brush.pen.store_layer(layer, keys[j], left, top + j, CENTER);
         brush.pen.link<false>(layer, keys[j], (top + j) * p.pitch + left);
     }
 }
@@ -158,11 +158,7 @@ DEVICE void draw_in_tile(Pen& pen, const Setup& setup, TileKeys& keys) {
                        inverse(sampler.right.z)};
     for (int j = max(first_row, 0); j < min(end_row, THREAD_ROWS); j++) {
         int begin = max(setup.rect.x0 - keys.left, 0), end = width;
-        // Samples lie up to half a row above or below the centres.
-        auto slack = [](Wide down) { return MULTISAMPLE ? max(down, -down) / 2 : 0; };
-        Edges<Wide> widest =
-            sampler.at(0, j) +
-            Edges<Wide>{slack(sampler.down.x), slack(sampler.down.y), slack(sampler.down.z)};
+        Edges<Wide> widest = OFF_CENTER ? sampler.at(0, j) + sampler.slack() : sampler.at(0, j);
         if (end - begin > 2 * TILE_STEP) narrow_row(widest, per_unit, begin, end);
         for (int x = begin & -TILE_STEP; x < end; x += TILE_STEP) {
             brush.draw<false>(sampler.at(x, j), keys.left + x, keys.top + j, keys.row(j) + x);
@@ -172,11 +168,11 @@ DEVICE void draw_in_tile(Pen& pen, const Setup& setup, TileKeys& keys) {
 
 // A block per tile of the image. There are few large triangles, so each tile simply looks through
 // all their rectangles for those that concern it.
-KERNEL void __launch_bounds__(128, LAYERS || MULTISAMPLE ? 5 : 8)
-    raster_large(const __grid_constant__ Pipeline p) {
+KERNEL void __launch_bounds__(128, LAYERS || OFF_CENTER ? 5 : 8)
+    raster_large(const __grid_constant__ Pipeline given) {
     __shared__ u32 found[TILE_BATCH];
     __shared__ u32 found_count;
-    note_start(p);
+    const Pipeline& p = start_kernel(given);
     Pen pen(p);
     u32 count = QUEUE(p, large).size(), columns = blocks_of(p.width, TILE_WIDTH);
     if (count == 0) return;
@@ -205,8 +201,8 @@ KERNEL void __launch_bounds__(128, LAYERS || MULTISAMPLE ? 5 : 8)
 
 // Past 2^34 triangles, ranges of ids are drawn in turn. After each, its winners' whole ids move to
 // `winners`, and their keys take the id 0, which no triangle has, so that they keep all ties.
-KERNEL void retire_ids(const __grid_constant__ Pipeline p) {
-    note_start(p);
+KERNEL void retire_ids(const __grid_constant__ Pipeline given) {
+    const Pipeline& p = start_kernel(given);
     for (u32 pixel : each_thread(p.plane_count * p.plane_size)) {
         u64 key = p.keys[pixel];
         if (key == EMPTY_KEY || (key & ID_MASK) == 0) continue;

@@ -169,7 +169,7 @@ KERNEL void fit_nodes(const __grid_constant__ Forest forest, u32 first, u32 coun
 // Runs in every frame, since rays start from the eye: that keeps a scene far from the origin sharp.
 KERNEL void place_targets(const __grid_constant__ Pipeline p,
                           const __grid_constant__ Tracing scene) {
-    note_start(p);
+    start_kernel(p);
     if (blockIdx.x == 0 && threadIdx.x == 0) {
         *scene.counts = {};
         UNROLL for (int k = 0; k < 3; k++) {

@@ -33,18 +33,22 @@ DEVICE void store_rays(Run run, T* image, const T* values) {
 }
 
 // The rays through a run's pixels, `offset` subpixels from their centres.
-DEVICE void camera_rays(const View& view, Run run, float2 offset, Rays& rays) {
+DEVICE void camera_rays(const Pipeline& p, Run run, float2 offset, Rays& rays) {
+    const View& view = *p.view;
     const ToWorld to_world(view);
     const bool is_perspective = view.is_perspective;
     const float near = view.near;
     const float3 ahead = to_world.direction({0, 0, 1});
     FOR_LANES(i) {
-        const float2 at = pixel_center(run, i) + offset;
+        float2 at = pixel_center(run, i) + offset;
+        bool has_ray = (run.x + column_of(i) < run.width) & (run.y + row_of(i) < run.height);
+        if (LENS && has_ray) {
+            const float2 bent = {float(through_lens(p, at, 0)), float(through_lens(p, at, 1))};
+            has_ray = is_finite(bent.x + bent.y), at = has_ray ? bent : at;
+        }
         const float3 point = to_world({at.x, at.y, select(is_perspective, 1, 0)});
         rays.origin.set(i, select(is_perspective, splat(0), point));
         rays.direction.set(i, select(is_perspective, point, ahead));
-        const bool is_in_image =
-            (run.x + column_of(i) < run.width) & (run.y + row_of(i) < run.height);
-        rays.start.lane[i] = is_in_image ? near : infinity();
+        rays.start.lane[i] = has_ray ? near : infinity();
     }
 }

@@ -4,7 +4,7 @@
 
 KERNEL void __launch_bounds__(128)
     describe_hits(const __grid_constant__ Pipeline p, const __grid_constant__ Tracing scene) {
-    note_start(p);
+    start_kernel(p);
     const View& view = *p.view;
     u32 covered = 0;
     for_each_run(p, [&](Run run) {
@@ -12,7 +12,7 @@ KERNEL void __launch_bounds__(128)
         Passed passed;
         Hits hits, seen;
         float3 weights[LANES], normal[LANES];
-        camera_rays(view, run, {0, 0}, rays);
+        camera_rays(p, run, {0, 0}, rays);
         FOR_VECTORS(v)
         passed.vector[v] = seen.instance.vector[v] = seen.triangle.vector[v] = all(NOTHING);
         for (int i = 0; RICH && i < LANES; i++) weights[i] = normal[i] = splat(0);

@@ -18,10 +18,11 @@ constexpr u32 COHERENT = 1 << 16;
 
 // `function` is rtcIntersect1, 8 or 16.
 template <int N>
-DEVICE void intersect_run(const View& view, Run run, u64 function, u64 scene) {
+DEVICE void intersect_run(const Pipeline& p, Run run, u64 function, u64 scene) {
+    const View& view = *p.view;
     Rays rays;
     Hits hits;
-    camera_rays(view, run, {0, 0}, rays);
+    camera_rays(p, run, {0, 0}, rays);
     const float eye[3] = {float(view.eye.x), float(view.eye.y), float(view.eye.z)}, far = view.far;
     EmbreeQuery query = {COHERENT, ~0u};
     for (int first = 0; first < LANES; first += N) {
@@ -57,8 +58,8 @@ DEVICE void intersect_run(const View& view, Run run, u64 function, u64 scene) {
 
 KERNEL void intersect_pixels(Pipeline p, u64 function, u64 scene, int packet_size) {
     for_each_run(p, [&](Run run) {
-        if (packet_size == 1) intersect_run<1>(*p.view, run, function, scene);
-        if (packet_size == 8) intersect_run<8>(*p.view, run, function, scene);
-        if (packet_size == 16) intersect_run<16>(*p.view, run, function, scene);
+        if (packet_size == 1) intersect_run<1>(p, run, function, scene);
+        if (packet_size == 8) intersect_run<8>(p, run, function, scene);
+        if (packet_size == 16) intersect_run<16>(p, run, function, scene);
     });
 }

@@ -148,10 +148,11 @@ struct Tracer {
     DEVICE void trace_sample(float2 offset) {
         Branch stack[MAX_BOUNCES + 2];
         stack[0] = {};
-        camera_rays(*p.view, run, offset, stack[0].rays);
+        camera_rays(p, run, offset, stack[0].rays);
         for (int i = 0; i < LANES; i++) {
             stack[0].weight[i] = splat(1), stack[0].passed.lane[i] = NOTHING;
             counts.camera_rays += stack[0].has_ray(i);
+            if (LENS && !stack[0].has_ray(i)) through[i] += splat(1);
         }
         for (int top = 0; top >= 0;) {
             if (lanes_where([&](int i) { return stack[top].has_ray(i); })) {
@@ -166,7 +167,7 @@ struct Tracer {
 
 KERNEL void __launch_bounds__(128, 3)
     trace_pixels(const __grid_constant__ Pipeline p, const __grid_constant__ Tracing scene) {
-    note_start(p);
+    start_kernel(p);
     RayCounts counts = {};
     u32 covered = 0;
     for_each_run(p, [&](Run run) {

@@ -15,8 +15,8 @@ DEVICE u32 mark_of(const Pipeline& p, const Placed& placed, u32 group) {
 }
 
 // A thread per instance. Its groups are queued in spans of 32, or directly if there is only one.
-KERNEL void cull_instances(const __grid_constant__ Pipeline p) {
-    note_start(p);
+KERNEL void cull_instances(const __grid_constant__ Pipeline given) {
+    const Pipeline& p = start_kernel(given);
     if (p.pass == PASS_SEEN && p.first_instance == 0) {
         for (u32 i : each_thread(p.mark_mask + 1)) p.view->new_marks[i] = 0;
     }
@@ -48,8 +48,8 @@ KERNEL void cull_instances(const __grid_constant__ Pipeline p) {
 }
 
 // A warp per span, and a lane per group.
-KERNEL void cull_groups(const __grid_constant__ Pipeline p) {
-    note_start(p);
+KERNEL void cull_groups(const __grid_constant__ Pipeline given) {
+    const Pipeline& p = start_kernel(given);
     for (u32 item : each_warp(QUEUE(p, spans).size())) {
         GroupRef span = p.spans[item];
         const Placed& placed = p.placed[span.instance];
@@ -68,8 +68,8 @@ KERNEL void cull_groups(const __grid_constant__ Pipeline p) {
 }
 
 // A warp per group, and a lane per cluster.
-KERNEL void __launch_bounds__(128, 7) cull_clusters(const __grid_constant__ Pipeline p) {
-    note_start(p);
+KERNEL void __launch_bounds__(128, 7) cull_clusters(const __grid_constant__ Pipeline given) {
+    const Pipeline& p = start_kernel(given);
     u64 triangles = 0;
     for (u32 item : each_warp(QUEUE(p, groups).size())) {
         GroupRef group = p.groups[item];
@@ -116,8 +116,8 @@ KERNEL void __launch_bounds__(128, 7) cull_clusters(const __grid_constant__ Pipe
 }
 
 // The depth pyramid (hierarchical Z). A block takes a strip of 64 rows down to one.
-KERNEL void build_pyramid(const __grid_constant__ Pipeline p) {
-    note_start(p);
+KERNEL void build_pyramid(const __grid_constant__ Pipeline given) {
+    const Pipeline& p = start_kernel(given);
     constexpr int SIDE = 1 << PYRAMID_LEVELS, WIDTH = TILE_WIDTH < SIDE ? SIDE : TILE_WIDTH;
     const u32 columns = blocks_of(p.width, WIDTH);
     for (u32 strip : each_block(columns * blocks_of(p.height, SIDE))) {
@@ -129,7 +129,7 @@ KERNEL void build_pyramid(const __grid_constant__ Pipeline p) {
             const int last_x = pyramid_width(p, level - 1) - 1,
                       last_y = pyramid_height(p, level - 1) - 1;
             for (int y = top + warp_index(); y < end_y; y += warps_per_block()) {
-                u32* row = p.pyramid + p.pyramid_start[level] + y * pyramid_width(p, level);
+                u32* row = pyramid_row(p, level, y);
                 const int below = min(2 * y + 1, last_y), pairs = min(end_x, (last_x + 1) / 2);
                 auto column = [&](int x) {
                     return max(farthest_in(p, level - 1, x, 2 * y),

@@ -4,8 +4,8 @@
 #include "vertex/transform.cuh"
 
 // A warp per cluster, for one chunk of the clusters that survived culling.
-KERNEL void transform_clusters(const __grid_constant__ Pipeline p) {
-    note_start(p);
+KERNEL void transform_clusters(const __grid_constant__ Pipeline given) {
+    const Pipeline& p = start_kernel(given);
     for (u32 item : each_warp(clusters_in_chunk(p))) {
         PlacedCluster cluster(p, p.clusters[p.first_chunk_cluster + item]);
         float3* clip = p.chunk_clip + item * p.vertex_stride;

@@ -18,6 +18,12 @@ constexpr float ROUNDING = 1.0f / (1 << 20);
 DEVICE int pyramid_width(const Pipeline& p, int level) { return ((p.width - 1) >> level) + 1; }
 DEVICE int pyramid_height(const Pipeline& p, int level) { return ((p.height - 1) >> level) + 1; }
 
+// Each level has a quarter of the room of the one before, so they add up as a geometric series.
+DEVICE u32* pyramid_row(const Pipeline& p, int level, int y) {
+    return p.pyramid + (p.pyramid_area - (p.pyramid_area >> 2 * (level - 1))) / 3 +
+           y * pyramid_width(p, level);
+}
+
 // The farthest depth in a square of 2^level pixels. Level 0 is the keys themselves.
 DEVICE u32 farthest_in(const Pipeline& p, int level, int x, int y) {
     if (level == 0) {
@@ -27,7 +33,7 @@ DEVICE u32 farthest_in(const Pipeline& p, int level, int x, int y) {
             farthest = max(farthest, keys[s * u64(p.plane_size) + x]);
         return depth_bits_of(farthest);
     }
-    return (p.pyramid + p.pyramid_start[level] + y * pyramid_width(p, level))[x];
+    return pyramid_row(p, level, y)[x];
 }
 
 // The pixels from (x0, y0) to (x1, y1), both included. A tie is not occluded: the id may win it.

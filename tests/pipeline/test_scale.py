@@ -110,7 +110,7 @@ def test_memory_is_flat_over_many_scenes(fast):
         made.render(scene_of(quad(gp.Unlit(texture=np.ones((8, 8, 3))))), AHEAD)
         if len(sizes) % 100 == 99:
             gc.collect()
-        sizes.append(made._engine.device.allocated_bytes)
+        sizes.append(made._engine.device.memory.held)
     assert sizes[299] == sizes[99]
 
 
