@@ -2,7 +2,7 @@
 
 from collections import OrderedDict
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -43,14 +43,12 @@ class Studio:
     ) -> None:
         camera_for(scene, Camera.framing(np.zeros((2, 3))), (1, 1))  # Checks the scene.
         self.scene, self.samples = scene, samples
-        self._options: dict[str, Any] = {
-            "background": parse_color(background, "background")[:3],  # JPEG has no alpha.
-            "exposure": exposure,
-            "tone_mapping": tone_mapping,
-        }
-        first = Renderer((1, 1), backend, samples, **self._options)
+        opaque = parse_color(background, "background")[:3]  # JPEG has no alpha.
+        first = Renderer(
+            (1, 1), backend, samples, opaque, exposure=exposure, tone_mapping=tone_mapping
+        )
         self.backend = first.backend
-        self._roots = {(first.backend, True): first}
+        self._roots = {first.backend: first}  # Each holds the scene on its device.
         self._renderers: OrderedDict[object, Renderer] = OrderedDict()
         self._looks: dict[str, tuple[object, Scene]] = {}
 
@@ -70,11 +68,11 @@ class Studio:
         """One frame, with the chosen output."""
         key = choices.backend, choices.fuse, size, samples, choices.output
         if key not in self._renderers:
-            options: dict[str, Any] = self._options | {
-                "outputs": choices.output,
-                "fuse": choices.fuse,
-            }
-            self._renderers[key] = Renderer(size, choices.backend, samples, **options)
+            if (backend := choices.backend) not in self._roots:
+                self._roots[backend] = self._roots[self.backend].with_options(backend=backend)
+            self._renderers[key] = self._roots[backend].with_options(
+                size=size, samples=samples, outputs=choices.output, fuse=choices.fuse
+            )
             if len(self._renderers) > _KEPT_RENDERERS:
                 self._renderers.popitem(last=False)
         self._renderers.move_to_end(key)

@@ -23,7 +23,7 @@ def spots(page):
         return np.array([[*where.mean(axis=0)[::-1], len(where)] for where in found])
 
 
-def settled(page, condition=lambda found: True):
+def settled(page, condition):
     """The spots, once they meet a condition and hold still."""
     deadline, last = time.monotonic() + 120, None
     while time.monotonic() < deadline:
@@ -49,8 +49,8 @@ def test_orbit_pan_zoom_explain_and_choose(start, open_page):
         scene.add(gp.shapes.sphere(), gp.Unlit(color), place, name)
     page = open_page(start(scene, title=NAME).url)
     page.wait_for_selector(".gpupipe-times")
-    first = settled(page)
-    assert first[0, 0] < 288 < first[1, 0] and first[1, 2] > first[0, 2]  # Seen from the right.
+    # The canvas narrows when the panel docks. Then the model is centred, and seen from the right.
+    settled(page, lambda found: found[0, 0] < 288 < found[1, 0] and found[1, 2] > found[0, 2])
     assert page.get_by_text(NAME, exact=True).count() == 1
     assert page.locator(".tabler-icon-adjustments").count() == 1
     assert page.locator("[class*=tabler-icon-share]").count() == 0
