@@ -4,7 +4,7 @@ import numpy as np
 
 from gpupipe.reference.materials import Fragment
 from gpupipe.reference.surface import Surface, interpolate, unit
-from gpupipe.reference.texture import mix, sample, turn
+from gpupipe.reference.texture import clamp, mix, sample, turn
 from gpupipe.reference.vertex import dot
 from gpupipe.scene.arrays import Array
 from gpupipe.scene.materials import TEXTURE_SLOTS, Lit, Material
@@ -76,7 +76,8 @@ def apply_bump_map(
     area = dot(along_u, for_u)
     lengths = abs(along_u).max(axis=0) * abs(along_v).max(axis=0)
     per_area = np.where(abs(area) > np.maximum(FLAT_ANGLE * lengths, 1e-30), 1 / area, 0)
-    slope = (for_u * rise_u * columns + for_v * rise_v * rows) * per_area
+    fade = clamp(10 * abs(area) / abs(np.cross(along_u, along_v, axis=0)).max(axis=0), 0, 1)
+    slope = (for_u * rise_u * columns + for_v * rise_v * rows) * (per_area * fade**2)
     f.normal = unit(f.normal - slope * material.bump_height * surface.facing)
 
 

@@ -23,5 +23,8 @@ DEVICE float3 tilt_by_bumps(float3 n, float3 along_u, float3 along_v, float2 ris
     float area = fast_dot(along_u, for_u);
     float lengths = largest(absolute(along_u)) * largest(absolute(along_v));
     float per_area = fabsf(area) > max(FLAT_ANGLE * lengths, 1e-30f) ? 1 / area : 0;
-    return fast_normalize(n - mad(for_u, rise.x, for_v * rise.y) * per_area);
+    // As `n` leans into the surface's plane, per_area grows without bound, and so does its
+    // rounding.
+    float fade = saturate(10 * fabsf(area) / largest(absolute(cross(along_u, along_v))));
+    return fast_normalize(n - mad(for_u, rise.x, for_v * rise.y) * (per_area * fade * fade));
 }

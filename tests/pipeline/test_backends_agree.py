@@ -38,7 +38,13 @@ def test_random_scenes(kernels, seed, plain):
     check_against_reference(kernels, seed, plain)
 
 
-@pytest.mark.parametrize("seed", [3487], ids=["the eye beside a huge triangle"])
+FOUND_BY_SOAK = {
+    3487: "the eye beside a huge triangle",
+    4754: "bumps under a normal that lies in its triangle",
+}
+
+
+@pytest.mark.parametrize("seed", FOUND_BY_SOAK, ids=FOUND_BY_SOAK.values())
 def test_scenes_that_make_soak_found(fast, seed):
     check_against_reference(fast, seed, plain=seed % 2)
 
