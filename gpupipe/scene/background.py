@@ -32,9 +32,7 @@ def make_background(value: Any, size: Size, is_tone_mapped: bool = False) -> Bac
     """A background from whatever a user gave."""
     if hasattr(value, "outputs"):
         background = _of_frame(value, is_tone_mapped)
-    elif isinstance(value, PathLike | Image.Image) or (
-        isinstance(value, str) and _is_file_name(value)
-    ):
+    elif is_image_file(value):
         background = _of_straight(linear_rgba(_fitted(read_image(value), size), "background"))
     elif isinstance(value, str) or numeric(value, "background").ndim < 2:
         return _of_straight(parse_color(value, "background"))
@@ -48,8 +46,11 @@ def make_background(value: Any, size: Size, is_tone_mapped: bool = False) -> Bac
     return background
 
 
-def _is_file_name(text: str) -> bool:
-    return Path(text).suffix[1:].isalpha() and "(" not in text  # No colour has an extension.
+def is_image_file(value: Any) -> bool:
+    """Whether a background is a path or a Pillow image, and so is cropped to fit."""
+    if isinstance(value, str):  # No colour has an extension.
+        return Path(value).suffix[1:].isalpha() and "(" not in value
+    return isinstance(value, PathLike | Image.Image)
 
 
 def _fitted(pixels: Array, size: Size) -> Array:

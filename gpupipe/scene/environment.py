@@ -32,6 +32,9 @@ class Environment:
         if abs(width - 2 * height) > 0.05 * width and width > 1:
             raise ArgumentError(f"a panorama is twice as wide as it is tall, not {width}x{height}")
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_image": self._image}  # All else follows from it.
+
     @cached_property
     def harmonics(self) -> Array:
         """(9,3): `monomials(normal) @ harmonics` is the irradiance over π."""

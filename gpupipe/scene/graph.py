@@ -160,6 +160,22 @@ class Node:
     def __repr__(self) -> str:
         return f"Node({self.name!r}, {self._content!r})"
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickle would recurse down a deep tree, so the scene keeps the lists of children."""
+        state = vars(self) | {"_shaded": None}
+        del state["_children"]
+        if self._transform is IDENTITY:
+            del state["_transform"]
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"_children": [], "_transform": IDENTITY} | vars(self) | state)
+        # Copies of arrays are writable, but an edit in place would never reach a device.
+        for part in (self, self._content, self._material):
+            for value in getattr(part, "__dict__", {}).values():
+                if isinstance(value, np.ndarray):
+                    frozen(value)
+
     def _checked_material(self, material: Material | None) -> Material | None:
         if material is None:
             return None
@@ -245,6 +261,16 @@ class Scene:
         for skin in self.skins:
             skin.follow(worlds)
 
+    def was_edited(self, version: int, clock: int) -> bool | None:
+        """Whether it changed after `version` and `journal.clock` were these. None if unknown."""
+        if self.version != version:
+            return True
+        if (edits := journal.since(clock)[1]) is None:
+            return None
+        edited = {subject for subject, _ in edits} - {None}
+        parts = (part for node in self._nodes for part in (node, node.mesh, node.material.shader))
+        return bool(edited) and not edited.isdisjoint(parts)
+
     def __contains__(self, node: object) -> bool:
         return node in self._nodes
 
@@ -266,6 +292,16 @@ class Scene:
 
     def __repr__(self) -> str:
         return f"Scene({len(self._nodes):,} nodes, {self.triangle_count:,} triangles)"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The nodes come first, each after its parent, so no link leads to one not yet pickled."""
+        return vars(self) | {"_nodes": (self.nodes, [node._children for node in self._nodes])}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        nodes, children = state["_nodes"]
+        vars(self).update(state, _nodes=dict.fromkeys(nodes))
+        for node, below in zip(nodes, children, strict=True):
+            node._children = below
 
     def _register(self, node: Node) -> Node:
         self._nodes[node] = None

@@ -103,6 +103,9 @@ class _Pixels:
                 )
         self._mipmaps: dict[bool, Mipmap] = {}
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_mipmaps": {}}  # They are larger than the image, and follow from it.
+
     def mipmap(self, is_srgb: bool) -> Mipmap:
         is_srgb = is_srgb and self._rgba.dtype == np.uint8
         if is_srgb not in self._mipmaps:
