@@ -4,6 +4,8 @@ from importlib import import_module
 from types import ModuleType
 
 from gpupipe import stages
+from gpupipe.cluster.renderer import ClusterRenderer
+from gpupipe.dataset import render_dataset
 from gpupipe.errors import (
     ArgumentError,
     BackendError,
@@ -16,6 +18,7 @@ from gpupipe.errors import (
     Warning,
 )
 from gpupipe.formats import load
+from gpupipe.formats.cameras import load_cameras
 from gpupipe.frame import Frame
 from gpupipe.frames import Frames
 from gpupipe.raytrace.tracer import RayTracer
@@ -51,6 +54,7 @@ __all__ = [
     "Camera",
     "Cameras",
     "Clip",
+    "ClusterRenderer",
     "CompileError",
     "DirectionalLight",
     "EnvironmentLight",
@@ -80,7 +84,9 @@ __all__ = [
     "Warning",
     "backends",
     "load",
+    "load_cameras",
     "render",
+    "render_dataset",
     "render_video",
     "shapes",
     "stages",

@@ -13,7 +13,8 @@ from gpupipe.cli.doctor import doctor
 from gpupipe.cli.info import info
 from gpupipe.cli.lab import lab
 from gpupipe.cli.options import plain
-from gpupipe.cli.render import demo, render
+from gpupipe.cli.render import render
+from gpupipe.cli.still import demo
 from gpupipe.cli.view import view
 from gpupipe.errors import CompileError, Error
 

@@ -1,17 +1,18 @@
 """Options and steps that several commands share."""
 
 import re
-import sys
-import time
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from gpupipe.cli.progress import progress_bar
 from gpupipe.errors import ArgumentError
 from gpupipe.formats import load
-from gpupipe.scene.arrays import Size, image_size
-from gpupipe.scene.graph import Scene
+from gpupipe.scene.arrays import Size, choice, image_size
+from gpupipe.scene.camera import Camera
+from gpupipe.scene.graph import Scene, pick
+from gpupipe.scene.settings import OUTPUTS
 
 Output = Annotated[Path, typer.Option("--output", "-o", help="The image to write.")]
 SizeText = Annotated[str, typer.Option("--size", metavar="WxH", help="The image's size in pixels.")]
@@ -21,8 +22,6 @@ Model = Annotated[Path, typer.Argument(help="A glTF, GLB, OBJ, PLY, STL, 3MF, DA
 Up = Annotated[str, typer.Option(help="The model's upward axis: y or z.")]
 Root = Annotated[Path | None, typer.Option(help="Let the model refer to files in here.")]
 
-PATIENCE = 0.5  # Seconds. A shorter load shows no progress.
-
 
 def plain(text: str) -> str:
     """Names in a model file may hold anything; none of it gets to steer the terminal."""
@@ -30,22 +29,22 @@ def plain(text: str) -> str:
 
 
 def load_model(model: Path, root: Path | None, up: str, lights: str) -> Scene:
-    """`gp.load`, with a line of progress if it takes a while and someone is watching."""
-    start, shown = time.monotonic(), ""
+    """`gp.load`, with a bar of progress if it takes a while."""
+    with progress_bar("loading") as show:
+        return load(model, root=root, up=up, lights=lights, progress=lambda share: show(share, 1))
 
-    def show(share: float) -> None:
-        nonlocal shown
-        due = share < 1 and time.monotonic() - start >= PATIENCE
-        line = f"loading {'#' * round(30 * share):.<30} {share:4.0%}" if due else ""
-        if line != shown:
-            print(f"\r{line:{len(shown)}}\r", end="", file=sys.stderr, flush=True)
-            shown = line
 
-    progress = show if sys.stderr.isatty() else None
-    try:
-        return load(model, root=root, up=up, lights=lights, progress=progress)
-    finally:
-        show(1)  # Wipe the line, before any error is printed over it.
+def pick_camera(scene: Scene, key: str | None) -> Camera | None:
+    """The model's camera with this number or name, if one is asked for."""
+    if key is None:
+        return None
+    cameras = scene.cameras
+    return list(cameras.values())[pick(key, list(cameras), "camera")]
+
+
+def parse_outputs(text: str) -> tuple[str, ...]:
+    """A list such as "color,depth"."""
+    return tuple(dict.fromkeys(choice(name.strip(), "output", OUTPUTS) for name in text.split(",")))
 
 
 def parse_size(text: str) -> Size:

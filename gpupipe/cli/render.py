@@ -1,143 +1,164 @@
-"""`gpupipe render` and `gpupipe demo`."""
+"""`gpupipe render`: its options, and which of its three modes they ask for."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from gpupipe.cli.options import (
-    Backend,
-    Model,
-    Output,
-    Root,
-    Samples,
-    SizeText,
-    Up,
-    load_model,
-    parse_size,
-)
+from gpupipe.cli.dataset import render_views
+from gpupipe.cli.look import Look
+from gpupipe.cli.options import Backend, Model, Root, Samples, Up, parse_outputs, parse_size
+from gpupipe.cli.still import render_still
+from gpupipe.cli.video import FPS, render_movie
 from gpupipe.errors import ArgumentError
-from gpupipe.formats.lighting import change_light
-from gpupipe.raytrace.tracer import RayTracer
-from gpupipe.renderer import Renderer, camera_for, resolve_backend
-from gpupipe.scene.arrays import Size, choice
-from gpupipe.scene.camera import Camera
-from gpupipe.scene.demo import demo_scene
-from gpupipe.scene.graph import Scene, pick
-from gpupipe.scene.lights import DEFAULT_LIGHTS, DirectionalLight, DirectLight, EnvironmentLight
-from gpupipe.scene.materials import PBR
-from gpupipe.scene.settings import TONE_MAPPINGS
-from gpupipe.stopwatch import Stopwatch
 
-_SHADOW_LIGHTS = 8  # Each costs up to six more passes over the scene.
-_STUDIO = 0.4  # Dim enough to leave the key light's shadows plain to see.
+_PICTURE, _DATASET, _VIDEO = (
+    "one picture",
+    "a dataset (--cameras)",
+    "a video (--turntable or --animation)",
+)
+# The options that apply in only some modes.
+_MODES_OF = {
+    "camera": (_PICTURE, _VIDEO),
+    **dict.fromkeys(("outputs", "array_format"), (_PICTURE, _DATASET)),
+    **dict.fromkeys(("cameras_up", "overwrite", "scheduler"), (_DATASET,)),
+    **dict.fromkeys(("turntable", "animation", "fps", "seconds"), (_VIDEO,)),
+}
+
+
+def _option(text: str, *names: str, panel: str | None = None, **more: Any) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel=panel, **more)
 
 
 def render(
+    context: typer.Context,
     model: Model,
-    output: Output = Path("out.png"),
-    size: SizeText = "1920x1080",
+    output: Annotated[
+        Path | None,
+        _option("The image, video or folder to write.", "--output", "-o", show_default="out.png"),
+    ] = None,
+    outputs: Annotated[
+        str | None,
+        _option(
+            "Any of color, linear, depth, object_id, triangle_id, barycentric and normal.",
+            metavar="A,B",
+            show_default="color",
+        ),
+    ] = None,
+    array_format: Annotated[
+        str | None, _option("For outputs other than color: npy or exr.", show_default="npy")
+    ] = None,
+    size: Annotated[
+        str | None,
+        _option("In pixels.", metavar="WxH", show_default="1920x1080, or that of --cameras"),
+    ] = None,
     backend: Backend = "auto",
     samples: Samples = 4,
-    background: Annotated[str, typer.Option(help="A CSS name or hex. Clear by default.")] = "#0000",
+    background: Annotated[str, _option("A CSS name or hex. Clear by default.")] = "#0000",
     camera: Annotated[
-        str | None, typer.Option(metavar="N|NAME", help="Look through one of the file's cameras.")
+        str | None, _option("Look through one of the file's cameras.", metavar="N|NAME")
     ] = None,
     time: Annotated[
-        float | None, typer.Option(help="Pose the model this many seconds into an animation.")
+        float | None, _option("Pose the model this many seconds into an animation.")
     ] = None,
     clip: Annotated[
-        str | None, typer.Option(metavar="N|NAME", help="Which animation. By default, the first.")
+        str | None, _option("Which animation. By default, the first.", metavar="N|NAME")
     ] = None,
     lights: Annotated[
-        str, typer.Option(help="The file's lights: auto (well exposed), file (as written) or none.")
+        str, _option("The file's lights: auto (well exposed), file (as written) or none.")
     ] = "auto",
-    shadows: Annotated[bool, typer.Option("--shadows", help="Let lights cast shadows.")] = False,
-    exposure: Annotated[float, typer.Option(help="A factor on all light.")] = 1.0,
+    shadows: Annotated[bool, _option("Let lights cast shadows.", "--shadows")] = False,
+    exposure: Annotated[float, _option("A factor on all light.")] = 1.0,
     tone_mapping: Annotated[
-        str, typer.Option(help="neutral, none, or auto: neutral if there are PBR materials.")
+        str, _option("neutral, none, or auto: neutral if there are PBR materials.")
     ] = "auto",
     method: Annotated[
-        str, typer.Option(help="raster, or raytrace: with shadows, reflection and refraction.")
+        str, _option("raster, or raytrace: with shadows, reflection and refraction.")
     ] = "raster",
     bounces: Annotated[
-        int | None, typer.Option(help="How often a ray may be reflected or bent.", show_default="8")
+        int | None, _option("How often a ray may be reflected or bent.", show_default="8")
+    ] = None,
+    memory_limit: Annotated[
+        str | None,
+        _option("Render in parts to stay under it.", metavar="2GB", show_default="what is free"),
     ] = None,
     up: Up = "y",
     root: Root = None,
+    cameras: Annotated[
+        Path | None, _option("A COLMAP model or a transforms.json.", panel="Dataset")
+    ] = None,
+    cameras_up: Annotated[
+        str | None, _option("Their upward axis: y or z.", panel="Dataset", show_default="--up")
+    ] = None,
+    overwrite: Annotated[
+        bool,
+        _option("Delete an earlier job's frames, and start anew.", "--overwrite", panel="Dataset"),
+    ] = False,
+    scheduler: Annotated[
+        str | None, _option("Render on this Dask cluster.", metavar="ADDRESS", panel="Dataset")
+    ] = None,
+    turntable: Annotated[
+        bool, _option("Go once around the model.", "--turntable", panel="Video")
+    ] = False,
+    animation: Annotated[
+        bool, _option("Play the animation that --clip picks.", "--animation", panel="Video")
+    ] = False,
+    fps: Annotated[
+        float | None, _option("Frames a second.", panel="Video", show_default=str(FPS))
+    ] = None,
+    seconds: Annotated[
+        float | None, _option("The length.", panel="Video", show_default="one turn or play")
+    ] = None,
 ) -> None:
-    """Render a model, framed and lit, and print what each stage took."""
-    choice(tone_mapping, "tone mapping", ("auto", "none", *TONE_MAPPINGS))
-    if choice(method, "method", ("raster", "raytrace")) == "raster" and bounces is not None:
-        raise ArgumentError("only rays bounce: add --method raytrace, or leave out --bounces")
-    pixels, backend, clock = parse_size(size), resolve_backend(backend), Stopwatch()
-    with clock.time("load"):
-        scene = load_model(model, root, up, lights)
-        if time is not None or clip is not None:
-            scene.animate(time or 0, 0 if clip is None else clip)
-    if tone_mapping == "auto":  # Other materials are meant to show their colours as they are.
-        tone_mapping = (
-            "neutral" if any(isinstance(n.material, PBR) for n in scene.nodes) else "none"
-        )
-    curve = None if tone_mapping == "none" else tone_mapping
-    options: dict[str, Any] = {"exposure": exposure, "tone_mapping": curve}
-    if bounces is not None:
-        options["bounces"] = bounces
-    if method == "raytrace":
-        renderer: Renderer = RayTracer(pixels, backend, samples, background, "color", **options)
-    else:
-        renderer = _renderer(pixels, backend, samples, background, **options)
-    view = None
-    if camera is not None:
-        cameras = scene.cameras
-        view = list(cameras.values())[pick(camera, list(cameras), "camera")]
-    view = camera_for(scene, view, renderer.size)
-    if shadows:
-        _cast_shadows(scene, view)
-    _draw(renderer, scene, view, output, clock)
-
-
-def demo(
-    output: Output = Path("demo.png"),
-    size: SizeText = "1920x1080",
-    backend: Backend = "auto",
-    samples: Samples = 4,
-) -> None:
-    """Render a built-in scene."""
-    renderer, clock = _renderer(parse_size(size), backend, samples, "#0e1220"), Stopwatch()
-    with clock.time("build"):
-        scene, camera = demo_scene()
-    _draw(renderer, scene, camera, output, clock)
-
-
-def _renderer(size: Size, backend: str, samples: int, background: str, **options: Any) -> Renderer:
-    # Unfused, each of the four stages has a time of its own.
-    return Renderer(size, backend, samples, background, "color", fuse=False, **options)
-
-
-def _cast_shadows(scene: Scene, camera: Camera) -> None:
-    """Turn shadows on for the strongest lights or, if there are none, for the default key light."""
-    lamps = {n: n.light.power.max() for n in scene.nodes if isinstance(n.light, DirectLight)}
-    for node in sorted(lamps, key=lambda node: -lamps[node])[:_SHADOW_LIGHTS]:
-        change_light(node, shadows=True)
-    if not lamps:
-        key = next(light for light in DEFAULT_LIGHTS if isinstance(light, DirectionalLight))
-        scene.add(replace(key, direction=key.direction @ camera.rotation, shadows=True))
-        scene.add(EnvironmentLight(intensity=_STUDIO))
-
-
-def _draw(renderer: Renderer, scene: Scene, camera: Camera, output: Path, clock: Stopwatch) -> None:
-    before = clock.take()
-    frame = renderer.render(scene, camera)
-    frame["color"]  # Download it now, so that saving is timed alone.
-    with clock.time("save"):
-        frame.save(output)
-    width, height = renderer.size
-    print(
-        f"{output}: {frame.stats['triangles']:,} triangles at {width}x{height} "
-        f"on {renderer.backend} ({renderer.hardware})"
+    """Render a model, framed and lit: as one picture, a dataset of many views, or a video."""
+    mode = _DATASET if cameras else _VIDEO if turntable or animation else _PICTURE
+    _refuse_strays(mode, context.params)
+    wanted, which = (
+        parse_outputs("color" if outputs is None else outputs),
+        0 if clip is None else clip,
     )
-    times = before | frame.timings | clock.take()
-    for name, ms in (times | {"total": sum(times.values())}).items():
-        print(f"  {name:<9}{ms:>10.2f} ms")
+    if array_format is not None and wanted == ("color",):
+        raise ArgumentError("--array-format is for outputs other than color: add --outputs")
+    is_posed = not animation and (time is not None or clip is not None)
+    look = Look(
+        model,
+        root,
+        up,
+        lights,
+        pose=(time or 0, which) if is_posed else None,
+        shadows=shadows,
+        size=None if size is None else parse_size(size),
+        method=method,
+        tone_mapping=tone_mapping,
+        options={
+            "backend": backend,
+            "samples": samples,
+            "background": background,
+            "outputs": wanted,
+            "exposure": exposure,
+            "bounces": bounces,
+            "memory_limit": memory_limit,
+        },
+    )
+    if cameras:
+        render_views(look, cameras, cameras_up, output, array_format, overwrite, scheduler)
+    elif mode == _VIDEO:
+        render_movie(look, camera, output, turntable, which if animation else None, fps, seconds)
+    else:
+        render_still(look, camera, output, array_format)
+
+
+def _refuse_strays(mode: str, values: dict[str, Any]) -> None:
+    """An option that would have no effect is a mistake, and better heard of now."""
+    given = {name for name, value in values.items() if value is not None and value is not False}
+    for name, modes in _MODES_OF.items():
+        if name in given and mode not in modes:
+            raise ArgumentError(
+                f"--{name.replace('_', '-')} is for {' or '.join(modes)}, and this is {mode}"
+            )
+    if {"animation", "time"} <= given:
+        raise ArgumentError("--time holds one pose, and --animation plays them all: give one")
+    if {"turntable", "clip"} <= given and not {"animation", "time"} & given:
+        raise ArgumentError("add --animation to play the --clip, or --time to hold one pose of it")
+    if mode == _PICTURE and str(values["output"]).lower().endswith(".mp4"):
+        raise ArgumentError("an .mp4 is a video: add --turntable or --animation")

@@ -9,9 +9,11 @@ from typer.testing import CliRunner
 
 import gpupipe as gp
 from gpupipe.bench import loading
-from gpupipe.cli import options
+from gpupipe.cli import options, progress
 from gpupipe.cli.main import app
 from tests.formats.files import SQUARE, Gltf, world_corners
+
+ERASE_LINE = "\x1b[2K"
 
 
 def run(*arguments):
@@ -89,11 +91,14 @@ def test_info_gives_names_as_plain_text(model):
 def test_only_a_long_load_on_a_terminal_shows_progress(
     model, capsys, monkeypatch, is_terminal, patience
 ):
-    monkeypatch.setattr(options, "PATIENCE", patience)
+    monkeypatch.setattr(progress, "PATIENCE", patience)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
+    monkeypatch.setenv("TERM", "xterm")
     options.load_model(model, None, "y", "auto")
     shown = capsys.readouterr().err
-    assert "33%" in shown and shown.endswith("  \r") if is_terminal and not patience else not shown
+    assert (
+        "33%" in shown and shown.endswith(ERASE_LINE) if is_terminal and not patience else not shown
+    )
 
 
 @pytest.mark.parametrize("kind", loading.FORMATS)

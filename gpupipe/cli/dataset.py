@@ -1,0 +1,56 @@
+"""`gpupipe render --cameras`: a folder of views."""
+
+import sys
+import time
+from contextlib import nullcontext
+from pathlib import Path
+
+from gpupipe.cli.look import Look
+from gpupipe.cli.progress import progress_bar
+from gpupipe.cluster.client import connect
+from gpupipe.dataset import render_dataset
+from gpupipe.errors import ArgumentError
+from gpupipe.formats.cameras import load_cameras
+
+
+def render_views(
+    look: Look,
+    cameras: Path,
+    cameras_up: str | None,
+    folder: Path | None,
+    array_format: str | None,
+    overwrite: bool,
+    scheduler: str | None,
+) -> None:
+    """Draw the model through every camera of a file."""
+    if folder is None:
+        raise ArgumentError("--cameras writes a folder of files: name it with -o DIR")
+    start = time.monotonic()
+    # Cameras are in the coordinates of the model's file, so they turn with it.
+    views = load_cameras(cameras, size=look.size, up=cameras_up or look.up)
+    with nullcontext() if scheduler is None else connect(scheduler) as client:
+        scene = look.load()
+        look.light(scene, next(iter(views.values())))
+        try:
+            with progress_bar("rendering", "views") as progress:
+                done = render_dataset(
+                    scene,
+                    views,
+                    folder,
+                    size=look.size,
+                    array_format=array_format or "npy",
+                    overwrite=overwrite,
+                    client=client,
+                    progress=progress,
+                    kind=look.kind,
+                    **look.options_for(scene),
+                )
+        except KeyboardInterrupt:
+            without = ", without --overwrite," * overwrite
+            print(f"stopped: the same command{without} goes on from here", file=sys.stderr)
+            raise
+    kept = done.views - done.rendered
+    print(
+        f"{folder}: {done.rendered:,} views on {done.backend} in {time.monotonic() - start:.1f} s"
+        + f", and {kept:,} were there already" * (kept > 0)
+    )

@@ -1,0 +1,145 @@
+"""A renderer whose views are drawn by the workers of a Dask cluster."""
+
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from time import perf_counter
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, overload
+
+import numpy as np
+
+from gpupipe.cluster.client import check_client, fewest_batches, settle_backend, worker_threads
+from gpupipe.frame import Frame
+from gpupipe.frames import Frames
+from gpupipe.renderer import Renderer, cameras_for
+from gpupipe.scene import journal
+from gpupipe.scene.arrays import Array, Size, image_size
+from gpupipe.scene.camera import Camera
+from gpupipe.scene.graph import Scene
+from gpupipe.scene.settings import OUTPUTS, Drawn, Report, Result
+from gpupipe.station import Recipe, Station, pass_on
+
+if TYPE_CHECKING:
+    from gpupipe.cluster.warm import Warm
+
+
+class ClusterRenderer:
+    """Spreads views over the workers of a `dask.distributed.Client`.
+
+    Each worker gets the scene once, and keeps a warm renderer until this one is closed or dropped.
+    The `options` are those of `kind`, which is `gp.Renderer` or `gp.RayTracer`.
+    """
+
+    def __init__(
+        self,
+        client: Any,
+        size: Size = (1920, 1080),
+        *,
+        kind: type[Renderer] = Renderer,
+        **options: Any,
+    ) -> None:
+        self._client, self._size, self._recipe = client, image_size(size), Recipe(kind, options)
+        settle_backend(client, self._recipe, self._size)
+        self._sent: _Sent | None = None
+        self._lock = threading.Lock()
+
+    @property
+    def size(self) -> Size:
+        """(width, height) of its frames."""
+        return self._size
+
+    @property
+    def backend(self) -> str:
+        """The backend that all workers use: never "auto"."""
+        return str(self._recipe.options["backend"])
+
+    @overload
+    def render(self, scene: Scene, camera: Camera | None = None) -> Frame: ...
+    @overload
+    def render(self, scene: Scene, camera: Iterable[Camera] | Array) -> Frames: ...
+    def render(self, scene: Scene, camera: Any = None) -> Frame | Frames:
+        """As `Renderer.render`, but the outputs come back as NumPy arrays on every backend."""
+        check_client(self._client)
+        start, given = perf_counter(), cameras_for(scene, camera, self.size)
+        cameras = [given] if isinstance(given, Camera) else given
+        shape = len(cameras), self.size[1], self.size[0]
+        arrays = {
+            name: np.empty((*shape, *OUTPUTS[name].channels), OUTPUTS[name].dtype)
+            for name in self._recipe.outputs
+        }
+        reports, warnings = [Report([], {})] * len(cameras), []
+        with self._lock:
+            for batch, answer in self._warm(scene).map(_render, self._batches(cameras)):
+                for name, array in answer.arrays.items():
+                    arrays[name][batch.views] = array
+                # The workers' launches overlap, so their times would not add up to the call's.
+                reports[batch.views] = [Report([], stats) for stats in answer.stats]
+                warnings.append(answer.warnings)
+        pass_on(warnings)
+        drawn = Drawn(range(len(cameras)), False, lambda run: Report.total(reports[i] for i in run))
+        result, wall_ms = Result(arrays, np.asarray, [drawn]), (perf_counter() - start) * 1e3
+        frames = Frames(result, self.backend, {}, wall_ms)
+        return frames[0] if isinstance(given, Camera) else frames
+
+    def close(self) -> None:
+        """Free the workers' memory. A later render sends the scene again."""
+        sent, self._sent = self._sent, None
+        if sent is not None:
+            sent.warm.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _batches(self, cameras: Sequence[Camera]) -> Iterator["_Batch"]:
+        views = range(len(cameras))
+        for run in self._recipe.batches(views, self.size, fewest_batches(self._client)):
+            yield _Batch(some := slice(run[0], run[-1] + 1), self.size, cameras[some])
+
+    def _warm(self, scene: Scene) -> "Warm[Station]":
+        """The scene on the workers, as it now stands."""
+        from gpupipe.cluster.warm import Warm
+
+        version, clock = scene.version, journal.clock
+        if self._sent is not None and self._sent.is_still(scene):
+            warm = self._sent.warm
+        else:
+            self.close()
+            warm = Warm(self._client, Station(scene, self._recipe))
+        self._sent = _Sent(warm, scene, version, clock)
+        return warm
+
+
+class _Sent(NamedTuple):
+    """What the workers have. Two counters show any edit since."""
+
+    warm: "Warm[Station]"
+    scene: Scene
+    version: int
+    clock: int
+
+    def is_still(self, scene: Scene) -> bool:
+        return (
+            self.warm.is_alive
+            and scene is self.scene
+            and scene.was_edited(self.version, self.clock) is False
+        )
+
+
+class _Batch(NamedTuple):
+    views: slice
+    size: Size
+    cameras: Sequence[Camera]
+
+
+class _Answer(NamedTuple):
+    arrays: dict[str, Array]
+    stats: list[dict[str, int]]
+    warnings: list[str]
+
+
+def _render(station: Station, batch: _Batch) -> _Answer:
+    frames, warnings = station.render(batch.size, batch.cameras, worker_threads())
+    arrays = {name: frames[name] for name in frames.outputs}
+    return _Answer(arrays, [frame.stats for frame in frames], warnings)

@@ -1,0 +1,113 @@
+"""Rendering many views a batch at a time, in this process or in another.
+
+A renderer cannot travel, so a `Recipe` for one does. A `Station` is a recipe with a scene.
+"""
+
+import inspect
+import math
+import threading
+import warnings
+from collections.abc import Iterable, Sequence
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from gpupipe import errors
+from gpupipe.errors import ArgumentError
+from gpupipe.frames import Frames
+from gpupipe.renderer import Renderer
+from gpupipe.scene.arrays import Size, byte_count
+from gpupipe.scene.background import is_image_file
+from gpupipe.scene.camera import Camera
+from gpupipe.scene.graph import Scene
+from gpupipe.scene.settings import OUTPUTS, Settings
+from gpupipe.scene.texture import read_image
+
+# A batch is large enough to share its launches, and small enough to be soon done and soon redone.
+_BATCH_BYTES = 1 << 24
+_BATCH_VIEWS = 64
+_SHARES_OF_LIMIT = 16  # Outputs leave most of a memory limit to the scene.
+_EMPTY = "nothing shows"
+_TURN = threading.Lock()  # Python's warning filters belong to the whole process.
+
+
+class Recipe:
+    """A kind of renderer and all of its options but the size. It names no file, and pickles."""
+
+    def __init__(self, kind: type[Renderer], options: dict[str, Any]) -> None:
+        if not (isinstance(kind, type) and issubclass(kind, Renderer)):
+            raise ArgumentError(f"kind must be gp.Renderer or gp.RayTracer, not {kind!r:.60}")
+        parameters = inspect.signature(kind).parameters.values()
+        defaults = {one.name: one.default for one in parameters if one.name != "size"}
+        if unknown := sorted(options.keys() - defaults.keys()):
+            raise ArgumentError(
+                f"{kind.__name__} has no option {unknown[0]!r}: choose from {', '.join(defaults)}"
+            )
+        self.kind, self.options = kind, defaults | options
+        self.options["background"] = _portable(self.options["background"])
+        self.outputs = self.options["outputs"] = Settings.checked(
+            (1, 1), self.options["outputs"], "black"
+        ).outputs
+
+    def make(self, size: Size, threads: int | None = None) -> Renderer:
+        """The renderer. `threads` counts only if the recipe names no number of its own."""
+        options: dict[str, Any] = self.options | {"threads": self.options["threads"] or threads}
+        return self.kind(size, **options)
+
+    def try_out(self, size: Size) -> str:
+        """Check the options where they will be used, and say which backend they lead to."""
+        return self.kind(size, **self.options).backend
+
+    def view_bytes(self, size: Size) -> int:
+        """The memory that one view's outputs take."""
+        outputs = (OUTPUTS[name] for name in self.outputs)
+        return sum(math.prod((*size, *o.channels)) * np.dtype(o.dtype).itemsize for o in outputs)
+
+    def batches(self, views: Sequence[int], size: Size, at_least: int = 1) -> list[Sequence[int]]:
+        """The views in runs that are rendered together: if there are enough, `at_least` runs."""
+        room = _BATCH_BYTES
+        if (limit := self.options.get("memory_limit")) is not None:
+            room = min(room, byte_count(limit, "memory_limit") // _SHARES_OF_LIMIT)
+        fitting = room // self.view_bytes(size)
+        step = max(min(fitting, _BATCH_VIEWS, len(views) // at_least), 1)
+        return [views[first : first + step] for first in range(0, len(views), step)]
+
+
+class Station:
+    """Draws views of one scene, of any size, with a renderer that it keeps warm."""
+
+    def __init__(self, scene: Scene, recipe: Recipe) -> None:
+        self.scene, self.recipe = scene, recipe
+        self._renderer: Renderer | None = None
+
+    def render(
+        self, size: Size, cameras: Sequence[Camera], threads: int | None = None
+    ) -> tuple[Frames, list[str]]:
+        """The frames, and the warnings that came with them, for `pass_on`."""
+        with _TURN, warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", errors.Warning)
+            if self._renderer is None:
+                self._renderer = self.recipe.make(size, threads)
+            elif self._renderer.size != size:
+                self._renderer = self._renderer.with_options(size=size)
+            frames = self._renderer.render(self.scene, cameras)
+        return frames, [str(one.message) for one in caught if one.category is errors.Warning]
+
+
+def pass_on(batches: Iterable[list[str]]) -> None:
+    """Give each of the batches' warnings once. That nothing shows counts only if all say so."""
+    batches = list(batches)
+    empty = [text for texts in batches for text in texts if text.startswith(_EMPTY)]
+    others = [text for texts in batches for text in texts if not text.startswith(_EMPTY)]
+    for text in dict.fromkeys(others + empty[:1] * (len(empty) >= len(batches))):
+        warnings.warn(text, errors.Warning, stacklevel=3)
+
+
+def _portable(background: Any) -> Any:
+    """A background that needs neither this machine's files nor its device."""
+    if hasattr(background, "outputs"):
+        kept = {"color", "depth"} | {"linear"} & set(background.outputs)
+        return SimpleNamespace(outputs=kept, **{name: background[name] for name in kept})
+    return Image.fromarray(read_image(background)) if is_image_file(background) else background
