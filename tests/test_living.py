@@ -90,10 +90,10 @@ def test_dropping_a_renderer_frees_its_buffers_without_the_garbage_collector(ker
     gc.disable()
     try:
         frame = made.render(scene, AHEAD)
-        buffers = weakref.WeakSet(made._engine.device._buffers)
-        before = sum(buffer.nbytes for buffer in buffers)
+        memory = made._engine.device.memory
+        before = memory.held
         del made
-        assert sum(buffer.nbytes for buffer in buffers) < before / 100
+        assert memory.held < before / 100
     finally:
         gc.enable()
     assert frame.color.any()
@@ -168,6 +168,35 @@ def test_ctrl_c_during_a_compile_ends_quietly_and_leaves_nothing(tmp_path, monke
         said = process.communicate(timeout=60)[1]
     assert process.returncode == 130 and "Traceback" not in said
     assert not list(scratch.iterdir()) and not list(tmp_path.glob("cache/*/*"))
+
+
+LONG_FRAME = """
+import numpy as np, gpupipe as gp
+code = '''__device__ void fragment(Fragment& f) {
+    for (int i = 0; i < steps; i++) f.color.x = cosf(f.color.x + f.pixel.x);
+}'''
+slow, scene = gp.Shader(code, {"steps": 1}), gp.Scene()
+scene.add(gp.shapes.plane(), gp.Unlit(shader=slow))
+camera = gp.Camera.orthographic((0, 0, 1), (0, 0, 0), height=1)
+renderer = gp.Renderer((1024, 1024), "cpu", threads=2)
+before = renderer.render(scene, camera)
+try:
+    slow["steps"] = 20_000
+    print("drawing", flush=True)
+    renderer.render(scene, camera)
+except KeyboardInterrupt:
+    slow["steps"] = 1
+    print(np.array_equal(renderer.render(scene, camera).color, before.color))
+"""
+
+
+@pytest.mark.slow
+def test_ctrl_c_stops_a_long_cpu_frame_and_the_renderer_goes_on():
+    with job("-c", LONG_FRAME) as process:
+        assert process.stdout.readline() == "drawing\n"
+        time.sleep(1)
+        os.killpg(process.pid, signal.SIGINT)
+        assert process.communicate(timeout=60) == ("True\n", "")  # The frame would take minutes.
 
 
 @contextmanager

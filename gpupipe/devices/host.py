@@ -15,6 +15,7 @@ import numpy as np
 
 from gpupipe.devices.base import Buffer, Device, Launch
 from gpupipe.devices.cxx import find_compiler
+from gpupipe.devices.interrupts import interruptible
 from gpupipe.devices.layouts import assertions
 from gpupipe.devices.memory import free_host_bytes
 from gpupipe.devices.sources import Module
@@ -141,9 +142,8 @@ class CpuDevice(HostDevice):
         return min(launch.blocks_needed, -(-48 * self.threads // launch.views))
 
     def _call(self, run: Any, table: Any, launches: list[Launch]) -> None:
-        run(
-            table, len(table), min(self.threads, max(entry.blocks * entry.views for entry in table))
-        )
+        workers = min(self.threads, max(entry.blocks * entry.views for entry in table))
+        interruptible(run, table, len(table), workers)
 
 
 class SimtDevice(HostDevice):

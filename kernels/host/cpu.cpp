@@ -2,6 +2,7 @@
 // Its threads live for one call, so there is no pool to share between callers or to lose in a fork.
 #include <pthread.h>
 #include <sched.h>
+#include <time.h>
 
 #include "host/launch.h"
 
@@ -14,6 +15,9 @@ constexpr int STACK_BYTES = 4 << 20;
 struct Job {
     const Launch* launches;
     int count;
+    bool (*should_stop)();  // The caller's own thread asks this once a second, for Ctrl-C.
+    pthread_t caller;
+    time_t asked;
     alignas(64) unsigned long long taken;
     alignas(64) unsigned long long finished;
 };
@@ -32,6 +36,10 @@ void* work(void* argument) {
             Thread thread{{}, index, {1, 1, 1}, {across, launch->views, 1}, shared};
             launch->kernel->run(&thread, launch->arguments);
             __atomic_fetch_add(&job.finished, 1, __ATOMIC_RELEASE);
+            if (pthread_equal(pthread_self(), job.caller) && time(nullptr) != job.asked) {
+                job.asked = time(nullptr);
+                if (job.should_stop()) __atomic_store_n(&job.taken, 1ull << 62, __ATOMIC_RELAXED);
+            }
             block = __atomic_fetch_add(&job.taken, 1, __ATOMIC_RELAXED);
         }
         first += count;
@@ -43,8 +51,9 @@ void* work(void* argument) {
 
 // Returns what went wrong, as simt's does; here nothing can.
 extern "C" __attribute__((visibility("default"))) const char* run(const Launch* launches, int count,
-                                                                  int workers) {
-    Job job{launches, count, 0, 0};
+                                                                  int workers,
+                                                                  bool (*should_stop)()) {
+    Job job{launches, count, should_stop, pthread_self(), time(nullptr), 0, 0};
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
