@@ -18,7 +18,7 @@ from gpupipe.scene.arrays import Array, Size, choice
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.cameras import checked_cameras
 from gpupipe.scene.diagnosis import why_empty
-from gpupipe.scene.graph import Scene
+from gpupipe.scene.graph import Scene, shaded_bounds
 from gpupipe.scene.settings import Settings
 
 if TYPE_CHECKING:
@@ -96,6 +96,9 @@ class Renderer:
         with self._lock:
             try:
                 result = engine.render(scene, cameras)
+                if camera is None and (box := shaded_bounds(scene)) is not None:
+                    cameras = Camera.framing(box, settings.size[0] / settings.size[1])
+                    result = engine.render(scene, cameras)
             except BaseException:
                 engine.reset()
                 raise

@@ -320,6 +320,14 @@ def pick(key: int | str, names: Sequence[str], kind: str) -> int:
     raise ArgumentError(f"there is no {kind} {key!r}: {choices}")
 
 
+def shaded_bounds(scene: Scene) -> Array | None:
+    """The bounds after vertex shaders, which only drawing finds out. None if there are none."""
+    nodes = [node for node in scene.nodes if node.mesh]
+    if all(node.drawn_mesh() is node.mesh for node in nodes):
+        return None
+    return tight_bounds([(node.drawn_mesh(), node.world_transforms()) for node in nodes])
+
+
 def check_instances(count: int) -> None:
     """Refuse more instances than a scene can hold."""
     if count > MAX_INSTANCES:

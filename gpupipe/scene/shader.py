@@ -1,5 +1,6 @@
 """A user's own CUDA code for the Vertex and Fragment stages. See docs/shaders.md."""
 
+import itertools
 import re
 import zlib
 from collections.abc import Mapping
@@ -107,6 +108,12 @@ class ShadedMesh(Mesh):
     def __init__(self, base: Mesh, shader: Shader) -> None:
         self.base, self.shader = base, shader
         self.known_bounds = None
+
+    def solid_positions(self) -> Array:
+        """The corners of the box that a device last measured stand in for the vertices."""
+        if self.known_bounds is None:
+            return self.base.solid_positions()
+        return np.array(list(itertools.product(*self.known_bounds.T)))
 
     def __getattr__(self, name: str) -> Any:
         if name == "shape_version":

@@ -147,3 +147,15 @@ def test_shaders_compile_for_a_gpu_and_its_errors_point_at_the_line_too():
 def test_mistakes_name_their_cause(call, cause):
     with pytest.raises(gp.Error, match=cause):
         call()
+
+
+@pytest.mark.parametrize("turn", [0, 30])
+def test_automatic_framing_follows_a_vertex_shader(kernels, turn):
+    code = "__device__ void vertex(Vertex& v) { v.position = v.position * size + splat(size); }"
+    shader, made = gp.Shader(code, {"size": 1}), renderer(kernels)
+    box, place = gp.shapes.box(), gp.transform(rotate=(0, turn, 0))
+    scene = scene_of((box, gp.Unlit(shader=shader), place))
+    for size in (8, 0.25):
+        shader["size"] = size
+        moved = scene_of((gp.Mesh(box.positions * size + size, box.triangles), None, place))
+        np.testing.assert_array_equal(made.render(scene).depth, draw("numpy", moved, None).depth)
