@@ -145,6 +145,14 @@ def random_camera(rng):
     return gp.Camera.perspective(eye, target, fov_y=rng.uniform(10, 140), near=near, far=far)
 
 
+def random_lens(rng, size):
+    pose, focal = random_camera(rng), max(size) * rng.uniform(0.6, 1.5)
+    matrix = [[focal, 0, size[0] * 0.45], [0, focal * 1.1, size[1] * 0.55], [0, 0, 1]]
+    lens = {"distortion": rng.normal(0, (0.2, 0.05, 0.01, 0.01)), "fisheye": rng.random() < 0.3}
+    shift = -pose.rotation @ pose.eye
+    return gp.Camera.from_opencv(matrix, pose.rotation, shift, size, far=pose.far, **lens)
+
+
 def random_size(rng):
     return tuple(
         rng.choice([1, 7, 16, 33, 47, 64, 97, 130], 2, p=[0.05, 0.05, *[0.15] * 6]).tolist()

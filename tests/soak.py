@@ -24,7 +24,8 @@ WORKER_ENVIRONMENT = {
 
 def check(backend, seed):
     """Most scenes get one thread, which is cheapest. The rest get several, to meet races."""
-    check_against_reference(backend, seed, plain=seed % 2, threads=3 if seed % 8 < 2 else 1)
+    threads = 3 if seed % 8 < 2 else 1
+    check_against_reference(backend, seed, seed % 2, threads, lenses=True, together=seed % 3 == 0)
 
 
 def failure_of(backend, seed):

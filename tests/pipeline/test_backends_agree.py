@@ -6,7 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gpupipe as gp
-from tests.random_scenes import random_camera, random_scene, random_size, random_transforms
+from tests.random_scenes import (
+    random_camera,
+    random_lens,
+    random_scene,
+    random_size,
+    random_transforms,
+)
 from tests.support import assert_identical, assert_same_frame, draw, quietly, renderer
 
 seeds = st.integers(0, 2**32)
@@ -22,14 +28,20 @@ def random_options(rng, plain):
     return options
 
 
-def check_against_reference(backend, seed, plain, threads=None):
+def check_against_reference(backend, seed, plain, threads=None, lenses=False, together=False):
     rng = np.random.default_rng(seed)
     scene, size, options = random_scene(rng, plain), random_size(rng), random_options(rng, plain)
     made = renderer(backend, size, tuning=OCCLUSION, threads=threads, **options)
     reference = renderer("numpy", size, **options)
-    for _ in range(2):
-        camera = random_camera(rng)
-        assert_same_frame(quietly(made, scene, camera), quietly(reference, scene, camera))
+    cameras = [random_camera(rng), random_camera(rng)]
+    if lenses and rng.random() < 0.25:
+        cameras[1] = random_lens(rng, size)
+    frames = [quietly(made, scene, camera) for camera in cameras]
+    for frame, camera in zip(frames, cameras, strict=True):
+        assert_same_frame(frame, quietly(reference, scene, camera))
+    if together:
+        for frame, alone in zip(quietly(made, scene, cameras), frames, strict=True):
+            assert_identical(frame, alone)
 
 
 @settings(max_examples=40)

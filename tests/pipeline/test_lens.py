@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import gpupipe as gp
 from tests.pipeline.test_backends_agree import OCCLUSION, random_options
-from tests.random_scenes import random_camera, random_scene, random_size
+from tests.random_scenes import random_camera, random_lens, random_scene, random_size
 from tests.support import (
     assert_identical,
     assert_same_frame,
@@ -66,14 +66,6 @@ def test_every_pixel_of_one_huge_triangle_shows_the_point_on_its_own_ray(fast, l
     pixels = np.indices(SIZE[::-1]).reshape(2, -1)[::-1].T
     assert abs(project(points, lens) - pixels).max() < 0.025
     np.testing.assert_allclose(frame.depth.ravel(), points[:, 2], rtol=1e-5)
-
-
-def random_lens(rng, size):
-    pose, focal = random_camera(rng), max(size) * rng.uniform(0.6, 1.5)
-    matrix = [[focal, 0, size[0] * 0.45], [0, focal * 1.1, size[1] * 0.55], [0, 0, 1]]
-    lens = {"distortion": rng.normal(0, (0.2, 0.05, 0.01, 0.01)), "fisheye": rng.random() < 0.3}
-    shift = -pose.rotation @ pose.eye
-    return gp.Camera.from_opencv(matrix, pose.rotation, shift, size, far=pose.far, **lens)
 
 
 @settings(max_examples=25)
