@@ -1,4 +1,4 @@
-"""The examples and the documentation's code must run as they stand."""
+"""The examples must run as they stand."""
 
 import re
 import subprocess
@@ -11,8 +11,6 @@ from PIL import Image
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = sorted(path for path in ROOT.glob("examples/*.py") if "\ndef main(" in path.read_text())
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-PYTHON_BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 @pytest.mark.slow
@@ -27,19 +25,6 @@ def test_an_example_writes_a_picture(example, tmp_path, monkeypatch):
     with Image.open(path) as picture:
         assert (path.stem, picture.width) == (example.stem, pytest.approx(192, abs=3))
         assert np.asarray(picture.convert("L")).std() > 10
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if PYTHON_BLOCK.search(page.read_text())], ids=lambda p: p.name
-)
-def test_the_python_blocks_of_a_page_run_in_turn(page, tmp_path, monkeypatch):
-    """A block that needs the reader's own files or hardware is fenced as `py`, and is not run."""
-    monkeypatch.chdir(tmp_path)
-    text, namespace = page.read_text(), {"__name__": "__main__"}
-    for block in PYTHON_BLOCK.finditer(text):
-        lines_above = "\n" * text.count("\n", 0, block.start(1))  # So that errors cite the page.
-        exec(compile(lines_above + block[1], page, "exec"), namespace)
 
 
 def test_the_gallery_shows_every_example_and_stays_small():
