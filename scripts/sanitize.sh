@@ -5,7 +5,7 @@ set -uo pipefail
 cd "$(dirname "$0")/.."
 
 # The tests that run kernels, less those that only repeat the same code on more or larger scenes.
-[ $# != 0 ] || set -- tests/sanitizers/faults.py tests/pipeline tests/test_stages.py \
+[ $# != 0 ] || set -- tests/sanitizers/faults.py tests/pipeline tests/test_{stages,many_views}.py \
     tests/raytrace/test_{camera_rays,whitted}.py tests/lab/test_ladder.py -m "gpu and not slow" \
     -k "not (test_scale or cuts_and_motion or seams or 500_layers or random_scenes and simt)"
 

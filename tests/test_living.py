@@ -12,7 +12,6 @@ import signal
 import subprocess
 import sys
 import time
-import weakref
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -226,3 +225,9 @@ def test_saving_over_a_private_file_keeps_it_private(tmp_path):
     (path := tmp_path / "frame.png").touch(0o600)
     draw("numpy", furnished()).save(path)
     assert path.stat().st_mode & 0o777 == 0o600 and Image.open(path).size == (48, 32)
+
+
+def test_a_full_disk_leaves_no_half_of_an_exercise_in_the_way(tmp_path):
+    with pytest.raises(gp.FileError, match="cannot write"), room_for(100):
+        gp.lab.start("rasterize", tmp_path)
+    assert gp.lab.start("rasterize", tmp_path).stat().st_size > 100

@@ -83,8 +83,12 @@ def check(
 
 
 def _create(path: Path, text: str) -> None:
-    with path.open("x", encoding="utf-8") as file:
-        file.write(text)
+    path.touch(exist_ok=False)
+    try:
+        path.write_text(text, encoding="utf-8")
+    except BaseException:
+        path.unlink()  # Half a file would stay in the way, since none is ever overwritten.
+        raise
 
 
 def _run(command: list[str], timeout: float) -> tuple[int | None, str]:

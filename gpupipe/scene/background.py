@@ -33,7 +33,9 @@ def make_background(value: Any, size: Size, is_tone_mapped: bool = False) -> Bac
     if hasattr(value, "outputs"):
         background = _of_frame(value, is_tone_mapped)
     elif is_image_file(value):
-        background = _of_straight(linear_rgba(_fitted(read_image(value), size), "background"))
+        background = _of_straight(
+            linear_rgba(_fitted(read_image(value, upright=True), size), "background")
+        )
     elif isinstance(value, str) or numeric(value, "background").ndim < 2:
         return _of_straight(parse_color(value, "background"))
     else:

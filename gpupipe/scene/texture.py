@@ -5,7 +5,7 @@ from os import PathLike
 from typing import IO, Any
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from gpupipe.errors import ArgumentError, FileError
 from gpupipe.scene.arrays import MAX_IMAGE_SIDE, Array, choice, finite, frozen, numeric
@@ -126,11 +126,15 @@ def pixels_of(image: Any, name: str) -> Array:
     return pixels
 
 
-def read_image(source: "str | PathLike[str] | IO[bytes] | Image.Image") -> Array:
-    """Decode an image into (H,W,4) uint8."""
+def read_image(
+    source: "str | PathLike[str] | IO[bytes] | Image.Image", upright: bool = False
+) -> Array:
+    """Decode an image into (H,W,4) uint8: as stored, or else turned as a camera's EXIF says."""
     try:
         image = source if isinstance(source, Image.Image) else Image.open(source)
         _check_size(*image.size)
+        if upright:
+            image = ImageOps.exif_transpose(image)
         if image.mode.startswith("I;16"):  # Pillow's conversion clips 16-bit grey to white.
             image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
         return np.asarray(image.convert("RGBA"))

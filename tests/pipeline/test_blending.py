@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image
 
 import gpupipe as gp
 from gpupipe.scene.color import LINEAR_OF_BYTE
@@ -188,3 +188,11 @@ def test_a_thin_triangle_is_shaded_beside_the_pixel_and_not_far_along_itself(bac
         backend, scene_of((strips, gp.Unlit())), pixel_camera((32, 16)), (32, 16), samples=4
     )
     np.testing.assert_allclose(32 * frame.linear[..., 0] - np.arange(32), 0.5, atol=0.1)
+
+
+def test_a_photo_as_background_stands_as_its_exif_says(tmp_path):
+    stored, exif = np.zeros((4, 8, 3), np.uint8), Image.Exif()
+    stored[:, :4], exif[ExifTags.Base.Orientation] = 255, 6  # Its left side is the top.
+    Image.fromarray(stored).save(tmp_path / "photo.png", exif=exif)
+    frame = draw("numpy", gp.Scene(), size=(4, 8), background=tmp_path / "photo.png")
+    np.testing.assert_array_equal(frame.color[..., :3], np.rot90(stored, -1))
