@@ -17,6 +17,8 @@ _log = logging.getLogger("gpupipe")
 def connect(address: str) -> Iterator[Any]:
     """A client of the scheduler at an address such as tcp://host:8786."""
     client_type = _client_type()
+    # If the scheduler is lost, Dask logs pages of tracebacks before our one line says so.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         client = client_type(address, set_as_default=False)
     except (OSError, ValueError, RuntimeError) as error:

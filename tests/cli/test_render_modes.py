@@ -1,6 +1,7 @@
 """`gpupipe render` as one picture, a dataset and a video."""
 
 import json
+import subprocess
 import sys
 from pathlib import Path
 
@@ -52,6 +53,22 @@ def test_a_dataset_is_written_once():
         and depth.max() == pytest.approx(5)
         and not Path("out/color").exists()
     )
+
+
+def test_a_memory_limit_reaches_the_renderer_and_changes_no_setting(fast):
+    for more in ((), DATASET, ("--turntable",)):
+        with pytest.raises(gp.ArgumentError, match="memory_limit"):
+            render(*more, "--memory-limit", "plenty", backend=fast)
+    render(*DATASET, "--outputs", "depth", "--memory-limit", "200MB", backend=fast)
+    assert np.load("out/depth/images/4.npy").max() == pytest.approx(4)
+    assert "2 were there already" in render(*DATASET, "--outputs", "depth", backend=fast)
+
+
+def test_no_extra_is_imported_until_it_is_used():
+    code = "import sys, gpupipe.cli.main; print(*sys.modules)"
+    root = Path(gp.__file__).parents[1]
+    loaded = subprocess.check_output([sys.executable, "-c", code], cwd=root, text=True).split()
+    assert not {"dask", "distributed", "pycolmap", "OpenEXR", "filelock", "isal"} & set(loaded)
 
 
 def test_up_turns_the_cameras_with_the_model():
