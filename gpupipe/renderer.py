@@ -195,9 +195,9 @@ def open_engine(
 
         return ReferenceEngine(settings)
     from gpupipe.devices import open_device
-    from gpupipe.pipeline.engine import KernelEngine
+    from gpupipe.parts.engine import FittingEngine
 
-    return KernelEngine(open_device(backend, threads, settings.memory_limit), settings)
+    return FittingEngine(open_device(backend, threads, settings.memory_limit), settings)
 
 
 def _warn_empty(scene: Scene, cameras: Camera | Sequence[Camera], size: Size) -> None:

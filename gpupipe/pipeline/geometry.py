@@ -20,6 +20,12 @@ from gpupipe.scene.mesh import Mesh
 _WHOLE_MESH = np.dtype(f"V{layouts.dtype('Mesh').itemsize}")
 
 
+def lies_on_gpu(mesh: Mesh) -> bool:
+    """Whether the user gave any of its arrays in GPU memory."""
+    arrays = mesh.positions, mesh.triangles, mesh.normals, mesh.uvs, mesh.uvs2, mesh.tangents
+    return any(map(on_gpu, arrays))
+
+
 class _Entry(NamedTuple):
     batch: Batch
     row: int
@@ -51,12 +57,12 @@ class GeometryStore:
                 stale.append(number)
 
         # Bounds come from the device, origins from all the bounds, and clusters from the origins.
-        jobs = self._measure(meshes, stale)
+        jobs = self.measure(meshes, stale)
         draws.measure(edits)
         if len(stale) < len(meshes) and (edits is None or edits.reshaped):
             shifted = (self.table["origin"] != draws.origins).any(axis=1)
             shifted[stale] = False
-            jobs += self._measure(meshes, np.flatnonzero(shifted).tolist())
+            jobs += self.measure(meshes, np.flatnonzero(shifted).tolist())
         for batch, numbers in jobs:
             batch.place(draws.origins[numbers])
             self.table.view(_WHOLE_MESH)[numbers] = batch.records.view(_WHOLE_MESH)
@@ -71,7 +77,7 @@ class GeometryStore:
         entry = self._entries[mesh]
         return entry.batch.read_slots(entry.row) // layouts.CONSTANTS["CLUSTER_TRIANGLES"]
 
-    def _measure(self, meshes: list[Mesh], stale: Iterable[int]) -> list[tuple[Batch, list[int]]]:
+    def measure(self, meshes: list[Mesh], stale: Iterable[int]) -> list[tuple[Batch, list[int]]]:
         """Upload and measure these meshes. Gives each batch, with the numbers of its meshes."""
         jobs = []
         waiting: dict[Kind, list[int]] = defaultdict(list)
@@ -91,19 +97,7 @@ class GeometryStore:
                 )
             elif old and same_paint and old.shape_version != mesh.shape_version:
                 jobs.append((Batch(self._device, [mesh], moves=True), [number]))  # It will again.
-            elif any(
-                map(
-                    on_gpu,
-                    (
-                        mesh.positions,
-                        mesh.triangles,
-                        mesh.normals,
-                        mesh.uvs,
-                        mesh.uvs2,
-                        mesh.tangents,
-                    ),
-                )
-            ):
+            elif lies_on_gpu(mesh):
                 jobs.append((Batch(self._device, [mesh]), [number]))
             else:
                 waiting[kind].append(number)

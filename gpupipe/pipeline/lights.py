@@ -22,6 +22,7 @@ class LightStore:
         self._environment: Environment | None = None
         # Shadow maps that are out of date: each one's camera, size and address.
         self.maps_to_draw: list[tuple[Camera, int, int]] = []
+        self.shadow_buffers: list[Buffer] = []  # Each light's maps, end to end.
 
     def update(self, lights: LightTable, box: list[list[float]], has_pbr: bool) -> dict[str, Any]:
         """Upload the lights of a scene within `box`, and give Pipeline's fields for them."""
@@ -34,7 +35,7 @@ class LightStore:
             cone=lights.cones,
             per_range=lights.inverse_ranges,
         )
-        self.maps_to_draw = []
+        self.maps_to_draw, self.shadow_buffers = [], []
         for shadow in lights.shadows(box):
             table["shadow"][shadow.light] = self._shadow_map(shadow).address
         surroundings = lights.environment(has_pbr)
@@ -51,6 +52,13 @@ class LightStore:
         size, cameras = shadow.size, shadow.cameras
         face_bytes = 4 * size * size
         depths = self._room(f"depths {shadow.light}", face_bytes * len(cameras) + 16)
+        self.shadow_buffers.append(
+            Buffer(
+                depths.address,
+                face_bytes * len(cameras),
+                depths.storage[: face_bytes * len(cameras)],
+            )
+        )
         self.maps_to_draw += [
             (one, size, depths.address + i * face_bytes) for i, one in enumerate(cameras)
         ]

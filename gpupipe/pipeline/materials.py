@@ -8,6 +8,7 @@ from gpupipe.pipeline import shaders
 from gpupipe.pipeline.shaders import UniformStore
 from gpupipe.pipeline.textures import TextureStore
 from gpupipe.scene.arrays import Array
+from gpupipe.scene.draws import DrawList
 from gpupipe.scene.materials import PBR, TEXTURE_SLOTS, BlinnPhong, Lit, Material
 
 # Each field of the Material struct that is simply an attribute, if the material has it.
@@ -62,9 +63,17 @@ def material_table(
     return table, text and f"{text}#define USER_SHADERS(X) {calls}\n"
 
 
-def is_rich(material: Material) -> bool:
-    """Whether it needs the RICH feature of the kernels."""
-    if material.wireframe is not None or (material.shader and material.shader.shades):
+def shading_features(draws: DrawList, has_vertex_colors: bool) -> frozenset[str]:
+    """Which of RICH and PAINTED the kernels need: see kernels/common/features.cuh."""
+    used = draws.materials_in_use()
+    has_shaders = any(material.shader and material.shader.shades for material in draws.materials)
+    if has_shaders or any(map(_is_rich, used)) or draws.lights.is_rich or draws.is_sprite.any():
+        return frozenset({"RICH", "PAINTED"})
+    return frozenset({"PAINTED"} if has_vertex_colors or any(m.texture for m in used) else ())
+
+
+def _is_rich(material: Material) -> bool:
+    if material.wireframe is not None:
         return True
     return isinstance(material, Lit) and (
         isinstance(material, PBR)

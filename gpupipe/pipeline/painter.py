@@ -33,6 +33,7 @@ class Painter:
         self.workspace, self.tables = workspace, tables
         self.recording: Recording | None = None
         self._mailbox = Mailbox(workspace.device, workspace.views)
+        self.own_fields = {"host_view": self._mailbox.buffer}
 
     def draw(self, views: View | Array, addresses: list[int]) -> tuple[Tally, bytes]:
         """Draw into these outputs, again if need be until every queue has had room.
@@ -54,7 +55,7 @@ class Painter:
         if any(is_layered for is_layered, _ in kinds):
             features |= {"LAYERS"}
         workspace.fit(tables, features)
-        fields = tables.fields | workspace.fields | {"host_view": self._mailbox.buffer}
+        fields = tables.fields | workspace.fields | self.own_fields
         return Plan(fields, features, tables.shader_text, workspace.views)
 
     def record(self, plan: Plan) -> Recording:

@@ -64,6 +64,13 @@ class Kind(NamedTuple):
         """Whether normals must come from the triangles."""
         return self.is_surface and not self.has_normals
 
+    def bytes_to_prepare(self, triangles: int, vertices: int) -> int:
+        """About the most device memory that a mesh takes at any time."""
+        attributes = sum(_VERTEX_BYTES[name] for name in ("positions", "normals", *self.paint))
+        copies = min(3 * triangles, 2 * vertices)  # Each cluster has its own.
+        scratch = 12 * (self.has_doubles + self.derives_normals)
+        return 32 * triangles + (attributes + scratch) * vertices + (attributes + 4) * copies
+
 
 class Batch:
     """Meshes that are prepared by the same launches, so that many small ones cost as one large.
@@ -164,6 +171,15 @@ class Batch:
         self._boxes = frozen(np.fmin(least, np.inf).reshape(-1, 2, 3) * _LOW_AND_HIGH)
         for mesh, box in zip(meshes, self._boxes, strict=True):
             mesh.known_bounds = box
+
+    def sum_normals(self, origin: list[float]) -> Array:
+        """(V,3) float64: for a batch of one mesh, what its vertices' normals are derived from."""
+        self._sources["origin"] = origin
+        self._device.write(self._buffers["meshes"], self._sources)
+        self._hold(normal_sums=self._device.allocate(24 * self._vertices, fill=0))
+        self._device.run([self._launch(FIT, "sum_source_normals", Work(self._groups, "block"))])
+        sums = self._device.read(self._buffers["normal_sums"], np.float64, 3 * self._vertices)
+        return sums.reshape(-1, 3)
 
     def place(self, origins: Array) -> None:
         """Store the meshes relative to these origins, and describe the result in `records`."""

@@ -10,7 +10,7 @@ from gpupipe.devices.layouts import CONSTANTS
 from gpupipe.pipeline import prepare
 from gpupipe.pipeline.geometry import GeometryStore
 from gpupipe.pipeline.lights import LightStore
-from gpupipe.pipeline.materials import is_rich, material_table
+from gpupipe.pipeline.materials import material_table, shading_features
 from gpupipe.pipeline.shaders import UniformStore
 from gpupipe.pipeline.textures import TextureStore
 from gpupipe.pipeline.tuning import Tuning
@@ -57,13 +57,17 @@ class SceneTables:
 
     def update(self, scene: Scene) -> None:
         """Catch up with the scene."""
-        before = dict(self.fields)
         edits = self.draws.catch_up(scene) if self.fields else None
         if edits == Edits():  # The edits were to other scenes.
             return
         if edits is None:
-            self._device.load([prepare.CLUSTER, prepare.FIT])  # Side by side.
             self.fields, self.draws, self.lights = {}, DrawList(scene), LightStore(self._device)
+        self._apply(edits)
+
+    def _apply(self, edits: Edits | None) -> None:
+        """Upload what has changed in `draws` or, with no edits, all of it."""
+        before = dict(self.fields)
+        self._device.load([prepare.CLUSTER, prepare.FIT])  # Side by side.
         changed_meshes = self.geometry.update(self.draws, edits)
         largest = max((batch.largest_cluster for batch in self.geometry.batches), default=1)
         self.fields["vertex_stride"] = layouts.round_up(largest, 16)
@@ -83,9 +87,12 @@ class SceneTables:
             is_restyled = edits is None or bool(edits.restyled)
             if is_restyled:
                 self._upload_materials()
-            if is_restyled or (edits and edits.relit) or self.draws.lights.has_shadows:
-                self.fields |= self.lights.update(self.draws.lights, self.draws.box, self._has_pbr)
+            self._update_lights(edits)
         self.generation += is_restyled or self.fields != before
+
+    def _update_lights(self, edits: Edits | None) -> None:
+        if edits is None or edits.restyled or edits.relit or self.draws.lights.has_shadows:
+            self.fields |= self.lights.update(self.draws.lights, self.draws.box, self._has_pbr)
 
     def _write(self, name: str, table: Array, rows: slice) -> None:
         self._device.write(self.fields[name], table[rows], rows.start * table.itemsize)
@@ -137,20 +144,10 @@ class SceneTables:
             {(k >= 2, k % 2 == 1) for k in np.flatnonzero(np.bincount(among)).tolist()}
             for among in (kind, kind[blocks])
         )
-        rich = (
-            bool(self.shader_text)
-            or any(map(is_rich, used))
-            or draws.lights.is_rich
-            or draws.is_sprite.any()
-        )
-        features = {
-            "MANY_IDS": len(self.ranges) > 1,
-            "RICH": rich,
-            "PAINTED": rich
-            or any(m.texture for m in used)
-            or self.geometry.table["geometry"]["colors"].any(),
-        }
-        self.features = frozenset(name for name, is_used in features.items() if is_used)
+        self.features = self._shading_features() | frozenset(["MANY_IDS"] * (len(self.ranges) > 1))
+
+    def _shading_features(self) -> frozenset[str]:
+        return shading_features(self.draws, bool(self.geometry.table["geometry"]["colors"].any()))
 
 
 def _id_ranges(first_ids: Array, end_ids: Array, id_bits: int) -> list[IdRange]:

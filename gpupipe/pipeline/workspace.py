@@ -47,7 +47,7 @@ class Workspace:
         # A frame leaves keys and lists empty for the next one, so these are filled only once.
         self.need("keys", 8 * self.samples, fill=0xFF)
         self.need("view", layouts.dtype("View").itemsize)
-        self._fit_canvas(settings.size, self.fields["sample_reach"])
+        self._fit_canvas(settings.size, self.fields["sample_reach"], settings.supersample)
         self._own_reach: int = self.fields["sample_reach"]
 
     @property
@@ -67,10 +67,8 @@ class Workspace:
         """Place the samples for this lens, or for none. All views share it."""
         if lens is self.lens:
             return
-        self.lens, device, settings = lens, self.device, self.settings
-        self._fit_canvas(
-            *(lens.cells, SUBPIXELS // 2) if lens else (settings.size, self._own_reach)
-        )
+        self.lens, device, settings = None, self.device, self.settings
+        self._fit_canvas(settings.size, self._own_reach, settings.supersample)
         if lens is None:
             return
         count = self.pixels * (settings.samples + (settings.samples > 1))
@@ -85,6 +83,8 @@ class Workspace:
             Module("prepare/lens.cu"), "place_samples", arguments, Work(count, "thread")
         )
         device.stopwatch.add("prepare", device.run([launch]))
+        self._fit_canvas(lens.cells, SUBPIXELS // 2, has_lone_layers=True)
+        self.lens = lens
 
     def fit(self, tables: SceneTables, features: frozenset[str]) -> None:
         """Make room for this scene, guessing at the queues."""
@@ -104,6 +104,7 @@ class Workspace:
             "medium": min(triangles, 1 << 18),
             "large": min(triangles + 256, 1 << 17),
             "layers": self.pixels + (1 << 18) if "LAYERS" in features else 0,
+            "loose_layers": 0,
         }
         # Under a limit, a frame drawn twice costs less than a guess that is too large.
         most = self.tuning.first_capacity // (256 if self.device.memory.limit else self.views)
@@ -166,15 +167,14 @@ class Workspace:
     def _items(self, buffer: str) -> int:
         return int(self.fields["links_per_layer"]) if buffer == "links" else 1
 
-    def _fit_canvas(self, size: Size, sample_reach: int) -> None:
+    def _fit_canvas(self, size: Size, sample_reach: int, has_lone_layers: bool) -> None:
         """Get ready to rasterize onto this many pixels or, behind a lens, cells."""
         self.canvas, side = size, CONSTANTS["PATCH_SIDE"]
         patches = (size[0] // side + 1) * (size[1] // side + 1)
         self.need("patches", patches * layouts.dtype("Patch").itemsize, fill=0)
-        is_alone = self.settings.supersample or self.lens
         self.fields.update(
             patch_count=patches,
             sample_reach=sample_reach,
-            links_per_layer=1 if is_alone else len(self.settings.offsets),
+            links_per_layer=1 if has_lone_layers else len(self.settings.offsets),
         )
         self.generation += 1

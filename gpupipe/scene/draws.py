@@ -42,7 +42,7 @@ class DrawList:
         mesh_numbers: dict[Mesh, int] = {}
         numbers = [mesh_numbers.setdefault(node.drawn_mesh(), len(mesh_numbers)) for node in nodes]
         self.meshes = list(mesh_numbers)
-        self.mesh_index = np.repeat(np.array(numbers, np.int32), counts)
+        self.mesh_index: Array = np.repeat(np.array(numbers, np.int32), counts)
         self._shaped_by: dict[object, list[int]] = {}  # The meshes that an object's edits move.
         for mesh, number in mesh_numbers.items():
             for cause in (mesh.base, mesh.shader) if isinstance(mesh, ShadedMesh) else (mesh,):
@@ -53,7 +53,7 @@ class DrawList:
         self.materials: list[Material] = []
         self._material_numbers: dict[Material, int] = {}
         numbers = [self._number_material(node) for node in nodes]
-        self.material_index = np.repeat(np.array(numbers, np.int32), counts)
+        self.material_index: Array = np.repeat(np.array(numbers, np.int32), counts)
         self.lights = light_table(self._light_nodes)
 
         sizes = np.array([mesh.triangle_count for mesh in self.meshes], np.int64)

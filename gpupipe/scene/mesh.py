@@ -1,6 +1,7 @@
 """A triangle mesh."""
 
-from typing import Any
+from copy import copy as shallow_copy
+from typing import Any, Literal
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from gpupipe.scene.color import linear_rgba
 MAX_TRIANGLES = 1 << 30  # Keeps the number of each corner, 3 × triangle + 2, within 32 bits.
 MAX_VERTICES = (1 << 31) - 1
 _BOUNDS_CHUNK = 1 << 18
+_Keep = Literal["none", "fresh", "any"]  # Which of the given arrays need no copy.
 
 
 class Mesh:
@@ -20,6 +22,9 @@ class Mesh:
     The arrays are copied. They may be NumPy arrays, or CuPy arrays or PyTorch tensors on the GPU,
     which stay there. To change one, assign to it: `mesh.positions = moved`. Without `normals`,
     each vertex gets the area-weighted mean of its triangles' normals.
+
+    With `copy=False` the arrays are used where they lie, as in a memory-mapped file, and must not
+    change while the mesh lives.
     """
 
     def __init__(
@@ -32,17 +37,19 @@ class Mesh:
         *,
         uvs2: Any = None,
         tangents: Any = None,
+        copy: bool = True,
         _adopt: bool = False,  # For readers, whose fresh arrays nobody else holds: keep them.
     ) -> None:
-        self._positions = _copy_floats(positions, "positions", 3, keep_double=True, adopt=_adopt)
+        keep: _Keep = "fresh" if _adopt else "none" if copy else "any"
+        self._positions = _copy_floats(positions, "positions", 3, keep, keep_double=True)
         self.vertex_count: int = len(self._positions)
-        self._triangles = _copy_triangles(triangles, self.vertex_count, _adopt)
+        self._triangles = _copy_triangles(triangles, self.vertex_count, keep)
         self.triangle_count: int = len(self._triangles)
-        self._normals = self._attribute(normals, "normals", 3, _adopt)
-        self._uvs = self._attribute(uvs, "uvs", 2, _adopt)
+        self._normals = self._attribute(normals, "normals", 3, keep)
+        self._uvs = self._attribute(uvs, "uvs", 2, keep)
         self._colors = self._linear_colors(colors)
-        self._uvs2 = self._attribute(uvs2, "uvs2", 2)
-        self._tangents = self._attribute(tangents, "tangents", 4)
+        self._uvs2 = self._attribute(uvs2, "uvs2", 2, keep)
+        self._tangents = self._attribute(tangents, "tangents", 4, keep)
         self._sprite = 3, 0, 0.0
         # Renderers compare these with the versions that they uploaded.
         self.shape_version = 0
@@ -144,6 +151,29 @@ class Mesh:
             used[chunk[solid]] = True
         return positions[used]
 
+    def piece(
+        self, rows: slice, normals: Array | None = None, is_bare: bool = False
+    ) -> tuple["Mesh", slice | Array]:
+        """Some of the triangles as a mesh of their own, and which of the vertices it has.
+
+        `normals` stand in for missing ones. A bare piece has nothing but its positions.
+        """
+        piece, corners = shallow_copy(self), self._triangles[rows]
+        low, high = int(corners.min()), int(corners.max())
+        vertices: slice | Array = slice(low, high + 1)
+        if high - low < corners.size:  # As in most files: then nothing needs sorting or copying.
+            piece._triangles = corners - low
+        else:
+            vertices, renumbered = np.unique(corners, return_inverse=True)
+            piece._triangles = renumbered.reshape(-1, 3)
+        piece._normals = self._normals if normals is None else normals
+        for name in ("_normals", "_uvs", "_uvs2", "_colors", "_tangents"):
+            array = getattr(piece, name)
+            setattr(piece, name, None if array is None or is_bare else array[vertices])
+        piece._positions, piece.known_bounds = self._positions[vertices], None
+        piece.vertex_count, piece.triangle_count = len(piece._positions), len(corners)
+        return piece, vertices
+
     def __repr__(self) -> str:
         return f"Mesh({self.vertex_count:,} vertices, {self.triangle_count:,} triangles)"
 
@@ -152,10 +182,10 @@ class Mesh:
         self.shape_version += 1
         journal.record(self, "shape")
 
-    def _attribute(self, value: Any, name: str, width: int, adopt: bool = False) -> Any:
+    def _attribute(self, value: Any, name: str, width: int, keep: _Keep = "none") -> Any:
         if value is None:
             return None
-        return self._one_per_vertex(_copy_floats(value, name, width, adopt=adopt), name)
+        return self._one_per_vertex(_copy_floats(value, name, width, keep), name)
 
     def _linear_colors(self, value: Any) -> Array | None:
         if value is None:
@@ -191,30 +221,34 @@ def _copy_on_gpu(array: Any) -> Any:
     return array.detach().clone() if hasattr(array, "detach") else array.copy()
 
 
-def _own(array: Array, dtype: Any, adopt: bool) -> Array:
-    """A read-only array that nothing else can change. A view of a mapped file is never adopted."""
-    copy = None if adopt and array.flags.writeable else True
+def _own(array: Array, dtype: Any, keep: _Keep) -> Array:
+    """A read-only array. A reader's view of its mapped file is not fresh: the file may change."""
+    if keep == "any":
+        return frozen(array.astype(dtype, copy=False).view())
+    copy = None if keep == "fresh" and array.flags.writeable else True
     return frozen(np.array(array, dtype, order="C", copy=copy))
 
 
 def _copy_floats(
-    value: Any, name: str, width: int, keep_double: bool = False, adopt: bool = False
+    value: Any, name: str, width: int, keep: _Keep = "none", keep_double: bool = False
 ) -> Any:
     if on_gpu(value):
         _check_columns(value, name, width)
-        return _copy_on_gpu(value)
+        return value if keep == "any" else _copy_on_gpu(value)
     array = numeric(value, name)
     _check_columns(array, name, width)
     double = keep_double and array.dtype != np.float32
     with np.errstate(over="ignore"):
-        return _own(array, np.float64 if double else np.float32, adopt)
+        return _own(array, np.float64 if double else np.float32, keep)
 
 
-def _copy_triangles(value: Any, vertex_count: int, adopt: bool) -> Any:
+def _copy_triangles(value: Any, vertex_count: int, keep: _Keep) -> Any:
     array = value if on_gpu(value) else numeric(value, "triangles")
     _check_columns(array, "triangles", 3)
     check_counts(len(array), vertex_count)
-    if len(array) and not adopt:  # A reader checks its own, to say where in the file they fail.
+    if (
+        len(array) and keep != "fresh"
+    ):  # A reader checks its own, to say where in the file they fail.
         if "int" not in str(array.dtype):
             raise ArgumentError(f"triangles must hold whole numbers, not {array.dtype}")
         low, high = int(array.min()), int(array.max())
@@ -223,4 +257,7 @@ def _copy_triangles(value: Any, vertex_count: int, adopt: bool) -> Any:
                 f"triangles uses vertex {low if low < 0 else high}, which is out of range: "
                 f"the mesh has {vertex_count} vertices, numbered from 0"
             )
-    return _copy_on_gpu(array) if on_gpu(array) else _own(array, np.int32, adopt)
+    if on_gpu(array):
+        return array if keep == "any" else _copy_on_gpu(array)
+    is_kept = keep == "any" and array.dtype in (np.uint32, np.int64)
+    return _own(array, array.dtype if is_kept else np.int32, keep)

@@ -30,5 +30,15 @@ def vertex_normals(positions: Array, triangles: Array) -> Array:
             for axis in range(3):
                 for corner in corners:
                     np.add.at(sums[axis], corner, normals[axis])
-        length = np.sqrt(sums[0] * sums[0] + sums[1] * sums[1] + sums[2] * sums[2])
-        return np.where(length > 0, sums / length, 0).T.astype(np.float32, order="C")
+    return unit_normals(sums.T)
+
+
+@np.errstate(all="ignore")
+def unit_normals(sums: Array) -> Array:
+    """(V,3) float32: each of these scaled to length 1, or left at zero."""
+    normals = np.empty(sums.shape, np.float32)
+    for first in range(0, len(sums), _CHUNK):
+        x, y, z = some = sums[first : first + _CHUNK].T
+        length = np.sqrt(x * x + y * y + z * z)
+        normals[first : first + _CHUNK] = np.where(length > 0, some * (1 / length), 0).T
+    return normals

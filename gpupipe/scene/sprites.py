@@ -23,11 +23,13 @@ class Points(Mesh):
         colors: Any = None,
         normals: Any = None,
         uvs: Any = None,
+        *,
+        copy: bool = True,
     ) -> None:
         count = np.shape(positions)[0] if np.ndim(positions) else 0
         check_counts(count, count)
         corners = np.broadcast_to(np.arange(count, dtype=np.int32)[:, None], (count, 3))
-        super().__init__(positions, corners, normals, uvs, colors)
+        super().__init__(positions, corners, normals, uvs, colors, copy=copy)
         self._sprite = 1, _half_width(size, "size"), 0.0
 
     def __repr__(self) -> str:

@@ -80,6 +80,11 @@ class Texture:
         """Whether its filter reads the smaller images too."""
         return self.filter in ("trilinear", "anisotropic")
 
+    @property
+    def texel_count(self) -> int:
+        """Those of the full-size image."""
+        return int(self.image.texel_count)
+
     def mipmap(self, holds_color: bool) -> Mipmap:
         """Its texels, as they read in a slot for colours or for data."""
         pixels: _Pixels = self.image
@@ -101,6 +106,7 @@ class _Pixels:
                     f"a float texture must lie from 0 to 1, but reaches {self._rgba.max():g}; "
                     "give values from 0 to 255 as a uint8 array"
                 )
+        self.texel_count = self._rgba.size // 4
         self._mipmaps: dict[bool, Mipmap] = {}
 
     def __getstate__(self) -> dict[str, Any]:

@@ -6,5 +6,6 @@
 #include "layouts/geometry.cuh"
 #include "layouts/scene.cuh"
 #include "layouts/frame.cuh"
+#include "layouts/parts.cuh"
 #include "layouts/rays.cuh"
 // clang-format on

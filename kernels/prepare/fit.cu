@@ -121,6 +121,10 @@ KERNEL void fit_clusters(const __grid_constant__ Batch batch) {
     });
 }
 
+DEVICE void add_to(double3& total, double3 v) {
+    atomicAdd(&total.x, v.x), atomicAdd(&total.y, v.y), atomicAdd(&total.z, v.z);
+}
+
 // Adds each triangle's area_normal to its vertices: first within the cluster, which saves most of
 // the global atomics. Their order varies, but summing floats in double keeps that out of the
 // result.
@@ -146,11 +150,24 @@ KERNEL void sum_normals(const __grid_constant__ Batch batch) {
         }
         __syncwarp();
         for (u32 v : across_warp(cluster.vertex_count)) {
-            double3& total = batch.normal_sums[batch.source_vertex[cluster.first_vertex + v]];
-            atomicAdd(&total.x, sums[v].x), atomicAdd(&total.y, sums[v].y),
-                atomicAdd(&total.z, sums[v].z);
+            add_to(batch.normal_sums[batch.source_vertex[cluster.first_vertex + v]], sums[v]);
         }
     });
+}
+
+// The same sums, straight from the user's triangles: for a piece of a mesh that is too large.
+KERNEL void sum_source_normals(const __grid_constant__ Batch batch) {
+    for (u32 g : each_block(batch.group_count)) {
+        SourceGroup group(batch, g);
+        for (u32 i : across_block(group.count)) {
+            const u32 t = group.first + i;
+            const float3 normal =
+                area_normal(group.corner(t, 0), group.corner(t, 1), group.corner(t, 2));
+            for (int k = 0; k < 3 && is_finite(normal); k++) {
+                add_to(batch.normal_sums[group.vertex(t, k)], to_double(normal));
+            }
+        }
+    }
 }
 
 KERNEL void finish_normals(const __grid_constant__ Batch batch) {

@@ -1,0 +1,1 @@
+"""Scenes that are too large for a device, drawn in parts. The merge is in kernels/parts/."""

@@ -1,0 +1,170 @@
+"""Draws parts one after another on one device, and keeps as many of them there as fit."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from gpupipe.devices.base import Buffer, Device
+from gpupipe.errors import OutOfMemoryError
+from gpupipe.parts.merge import Merged, PartPainter, PartTables, merge, resolve
+from gpupipe.parts.part import Part, Whole
+from gpupipe.pipeline.lights import LightStore
+from gpupipe.pipeline.painter import Painter
+from gpupipe.pipeline.report import Facts, make_report
+from gpupipe.pipeline.resident import draw_shadow
+from gpupipe.pipeline.tuning import Tuning
+from gpupipe.pipeline.workspace import Workspace
+from gpupipe.scene.arrays import Array
+from gpupipe.scene.camera import Camera
+from gpupipe.scene.lens import lens_of
+from gpupipe.scene.settings import Drawn, Report, Settings
+from gpupipe.scene.view import make_view
+
+T = TypeVar("T")
+
+
+@dataclass
+class _Loaded:
+    tables: PartTables
+    painter: PartPainter
+
+
+@dataclass
+class _Work:
+    """What has gone into a frame so far."""
+
+    reports: list[Report] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)
+
+
+class Compositor:
+    """Call `show`; then for each frame `draw`, `merged.add` for other devices, and `finish`."""
+
+    whole: Whole
+
+    def __init__(self, device: Device, settings: Settings, tuning: Tuning) -> None:
+        self._device, self._settings, self._tuning = device, settings, tuning
+        self._workspace = Workspace(device, settings, tuning)
+        self.merged = Merged(self._workspace)
+        self._lights = LightStore(device)
+        self._light_fields: dict[str, Any] = {"light_count": 0}
+        self._parts: Sequence[Part] = []
+        self._loaded: dict[Part, _Loaded] = {}
+        self._wanted: list[Part] = []  # The parts that are yet to be drawn in this pass.
+        self._work = _Work()
+
+    def show(self, whole: Whole, parts: Sequence[Part]) -> None:
+        """Take these parts of a scene, and draw them into its shadow maps."""
+        self.whole, self._parts = whole, parts
+        self._loaded = {part: self._loaded[part] for part in parts if part in self._loaded}
+        if self._settings.needs_color:
+            update = partial(self._lights.update, whole.lights, whole.box, whole.has_pbr)
+            self._light_fields = self._with_room(update)
+            self._draw_shadows()
+
+    def read_shadows(self) -> list[Array]:
+        """The shadow maps, for another device to `add_shadows`."""
+        maps = self._lights.shadow_buffers
+        return [self._device.read(one, np.float32, one.nbytes // 4) for one in maps]
+
+    def add_shadows(self, others: Sequence[Array]) -> None:
+        """Merge the shadows of other parts."""
+        for kept, other in zip(self._lights.shadow_buffers, others, strict=True):
+            merge(
+                self._device, "depths", kept, self._with_room(partial(self._device.upload, other))
+            )
+
+    def draw(self, camera: Camera) -> None:
+        """Start a frame, and merge into it every part that the camera may see."""
+        size, workspace = self._settings.size, self._workspace
+        view = make_view(camera, size, self.whole.box)
+        self._with_room(partial(workspace.use_lens, lens_of(camera, size)))
+        self.merged.clear()
+
+        def draw(loaded: _Loaded) -> None:
+            tally, words = loaded.painter.draw_part(view)
+            facts = Facts.of(loaded.tables, self._settings, self._device)
+            self._work.reports.append(make_report(tally, words, facts, range(1)))
+            self._work.counts["parts_drawn"] += 1
+
+        self._for_each([p for p in self._parts if p.may_show(view, workspace.canvas)], draw)
+
+    def finish(self, camera: Camera, addresses: Sequence[int]) -> Drawn:
+        """Blend the frame into these outputs."""
+        view = make_view(camera, self._settings.size, self.whole.box)
+        tally, words = self._with_room(
+            partial(resolve, self._workspace, self.merged, self.whole, view, addresses)
+        )
+        work, self._work = self._work, _Work()
+        report = Report.total([*work.reports, Report(tally.times(words), {})])
+        report.stats.update(
+            triangles=self.whole.triangle_count,
+            covered_pixels=tally.counts(words)["covered_pixels"].item(),
+            device_bytes=self._device.memory.peak,
+            parts=len(self._parts),
+            parts_drawn=work.counts["parts_drawn"],
+            parts_read=work.counts["parts_read"],
+        )
+        return Drawn.one(not tally.covers_any(words), report)
+
+    def _draw_shadows(self) -> None:
+        """A part is read once, and drawn into each map that sees it."""
+        device, box, maps = self._device, self.whole.box, self._lights.maps_to_draw
+        for buffer in self._lights.shadow_buffers:
+            device.fill(buffer, 0)
+        views = [(make_view(camera, (side, side), box), (side, side)) for camera, side, _ in maps]
+        seen_by = {
+            part: [one for one, view in zip(maps, views, strict=True) if part.may_show(*view)]
+            for part in self._parts
+            if part.casts_shadow
+        }
+        workspaces: dict[int, Workspace] = {}
+
+        def draw(loaded: _Loaded) -> None:
+            for camera, side, address in seen_by[self._wanted[-1]]:
+                if side not in workspaces:
+                    workspaces[side] = Workspace(device, Settings.for_shadows(side), self._tuning)
+                depths = device.allocate(4 * side * side)
+                draw_shadow(Painter(workspaces[side], loaded.tables), camera, box, depths.address)
+                merge(device, "depths", Buffer(address, depths.nbytes, None), depths)
+
+        self._for_each([part for part in seen_by if seen_by[part]], draw)
+
+    def _for_each(self, parts: list[Part], draw: Callable[[_Loaded], None]) -> None:
+        """Those that are on the device go first, before they have to make room for the rest."""
+        self._wanted = sorted(parts, key=self._loaded.__contains__)
+        while self._wanted:
+            self._with_room(lambda: draw(self._load(self._wanted[-1])))
+            self._wanted.pop()
+
+    def _load(self, part: Part) -> _Loaded:
+        if part not in self._loaded:
+            while self._device.memory.room() < part.nbytes and self._evict():
+                pass
+            tables = PartTables(self._device, self._tuning, part)
+            self._loaded[part] = _Loaded(tables, PartPainter(self._workspace, tables, self.merged))
+            self._work.counts["parts_read"] += 1
+        self._loaded[part].tables.relight(self.whole, self._light_fields)
+        self._loaded[part] = self._loaded.pop(part)  # The last is the most recently used.
+        return self._loaded[part]
+
+    def _with_room(self, action: Callable[[], T]) -> T:
+        """Drawing a part twice does no harm, so whatever ran out of memory can start again."""
+        while True:
+            try:
+                return action()
+            except OutOfMemoryError:
+                if not self._evict():
+                    raise
+
+    def _evict(self) -> bool:
+        """Drop the part that has waited longest, unless it is the one being drawn."""
+        spare = [part for part in self._loaded if part not in self._wanted[-1:]]
+        if spare:
+            del self._loaded[spare[0]]
+            self._device.trim()
+        return bool(spare)

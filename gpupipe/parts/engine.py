@@ -1,0 +1,71 @@
+"""Draws a scene whole if it fits the device, and in parts if it does not."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from gpupipe.errors import OutOfMemoryError
+from gpupipe.parts.compositor import Compositor
+from gpupipe.parts.division import Division
+from gpupipe.pipeline.engine import KernelEngine
+from gpupipe.scene.camera import Camera
+from gpupipe.scene.graph import Scene
+from gpupipe.scene.settings import Drawn
+
+# A part's share of the free memory: small enough that several stay on the device, and smaller
+# again if some still do not fit.
+SHARES = (1 / 4, 1 / 16, 1 / 64)
+LARGEST_PART = 1 << 31  # Bytes. Smaller parts are more often out of view.
+
+
+class FittingEngine(KernelEngine):
+    """Finds out whether a scene fits by trying, which costs nothing when it does."""
+
+    _parted: tuple[Scene, Division, Compositor] | None = None
+
+    def reset(self) -> None:
+        super().reset()
+        self._parted = None
+
+    def new_outputs(self, *count: int) -> tuple[dict[str, Any], list[int]]:
+        try:
+            return super().new_outputs(*count)
+        except OutOfMemoryError:  # The outputs come first, and the scene makes do with the rest.
+            self.reset()
+        return super().new_outputs(*count)
+
+    def _draw(
+        self, scene: Scene, cameras: Camera | Sequence[Camera], addresses: list[int]
+    ) -> list[Drawn]:
+        if self._parted and self._parted[0] is not scene:
+            self.reset()
+        for share in SHARES:
+            try:
+                if self._parted is None:
+                    return super()._draw(scene, cameras, addresses)
+                return self._draw_in_parts(cameras, addresses)
+            except OutOfMemoryError:
+                self.reset()
+            # Only here, past the `except`, is what the failed attempt held let go.
+            self.device.trim()
+            self._divide(scene, share)
+        return self._draw_in_parts(cameras, addresses)
+
+    def _divide(self, scene: Scene, share: float) -> None:
+        compositor = Compositor(self.device, self.settings, self.tuning)
+        budget = min(int(share * self.device.memory.room()), LARGEST_PART)
+        self._parted = scene, Division(self.device, max(budget, 1 << 12)), compositor
+
+    def _draw_in_parts(
+        self, cameras: Camera | Sequence[Camera], addresses: list[int]
+    ) -> list[Drawn]:
+        assert self._parted
+        scene, division, compositor = self._parted
+        with self.stopwatch.time("prepare"):
+            has_changed = division.update(scene)
+        if has_changed:
+            compositor.show(division.whole, division.parts)
+        drawn = []
+        for number, camera in enumerate([cameras] if isinstance(cameras, Camera) else cameras):
+            compositor.draw(camera)
+            drawn.append(compositor.finish(camera, self._outputs_of(number, addresses)))
+        return drawn

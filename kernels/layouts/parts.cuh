@@ -1,0 +1,25 @@
+// What is kept of a frame between the parts of a scene. Python reads this: see common/layouts.cuh.
+#pragma once
+
+#include "layouts/frame.cuh"
+
+// Ids here are the whole scene's: an object_id, above this many bits of triangle_id.
+constexpr int TRIANGLE_BITS = 30;
+
+struct Winner {  // A sample's nearest opaque fragment so far. All bits are set if there is none.
+    u64 id;
+    u32 depth_bits;
+    float3 light;
+};
+
+struct Nearest {  // Likewise for a pixel's centre, opaque or not.
+    u64 id;
+    u32 depth_bits;
+    float3 barycentric;
+    float3 normal;
+};
+
+struct Merged {
+    Winner* winners;   // Null if no output is shaded.
+    Nearest* nearest;  // Null if all are.
+};
