@@ -4,10 +4,18 @@
 set -uo pipefail
 cd "$(dirname "$0")/.."
 
-# The tests that run kernels, less those that only repeat the same code on more or larger scenes.
-[ $# != 0 ] || set -- tests/sanitizers/faults.py tests/pipeline tests/test_{stages,many_views}.py \
-    tests/raytrace/test_{camera_rays,whitted}.py tests/lab/test_ladder.py -m "gpu and not slow" \
-    -k "not (test_scale or cuts_and_motion or seams or 500_layers or random_scenes and simt)"
+# Compiling takes most of the time, so these reach every kernel with few sets of features.
+usual=(
+    tests/sanitizers/{faults,scenes}.py
+    tests/pipeline/test_shadows.py::test_a_square_casts_its_shadow_where_geometry_says
+    tests/pipeline/test_shaders.py::test_a_fragment_shader_reads_varyings_textures_and_its_place
+    tests/pipeline/test_sprites.py
+    tests/raytrace/test_camera_rays.py::test_normals_barycentrics_and_masks
+    tests/raytrace/test_whitted.py::test_packets_and_lone_rays_give_one_picture
+    tests/test_stages.py
+    tests/lab/test_ladder.py::test_every_rung_draws_the_references_keys
+)
+[ $# != 0 ] || set -- "${usual[@]}"
 
 # Python is not built with the sanitizers, so their runtime has to be loaded ahead of it.
 runtime="$(g++ -print-file-name=libasan.so) $(g++ -print-file-name=libstdc++.so)"
