@@ -58,9 +58,9 @@ def batches(draws: DrawList, origin: Array, bake_all: bool = False) -> Iterator[
         if shared is not None and not _is_bare(whole := draws.meshes[shared], look[0]):
             is_in_place = len(rows) == 1 and np.array_equal(transforms[rows[0]], _IDENTITY)
             places = None if is_in_place else transforms[rows]
-            yield Batch(*_arrays(whole), *look, places, mirrored, whole)
+            yield Batch(*mesh_arrays(whole), *look, places, mirrored, whole)
         elif shared is not None and len(rows) > 1:
-            yield Batch(*_arrays(draws.meshes[shared]), *look, transforms[rows], mirrored)
+            yield Batch(*mesh_arrays(draws.meshes[shared]), *look, transforms[rows], mirrored)
         else:
             meshes = [draws.meshes[mesh] for mesh in draws.mesh_index[rows]]
             yield Batch(*_merged(meshes, transforms[rows]), *look)
@@ -149,7 +149,8 @@ def _is_bare(mesh: gp.Mesh, material: Material) -> bool:
     return mesh.is_surface and not material.textures
 
 
-def _arrays(mesh: gp.Mesh) -> tuple[Array, Array, Array]:
+def mesh_arrays(mesh: gp.Mesh) -> tuple[Array, Array, Array]:
+    """Positions, normals and triangles on the host."""
     positions, triangles = to_host(mesh.positions), to_host(mesh.triangles)
     if not mesh.is_surface:
         return positions, positions[:0], triangles[:0]
@@ -163,7 +164,7 @@ def _merged(meshes: list[gp.Mesh], transforms: Array) -> tuple[Array, Array, Arr
     turns, mirrors = normal_matrices(transforms), np.linalg.det(transforms[:, :, :3]) < 0
     parts = []
     for mesh, transform, turn, mirrored in zip(meshes, transforms, turns, mirrors, strict=True):
-        positions, normals, triangles = _arrays(mesh)
+        positions, normals, triangles = mesh_arrays(mesh)
         if not np.array_equal(transform, _IDENTITY):
             positions = (positions @ transform[:, :3].T + transform[:, 3]).astype(np.float32)
             normals = (normals @ turn.T).astype(np.float32)

@@ -9,6 +9,8 @@ import typer
 from gpupipe.cli.bench import bench
 from gpupipe.cli.bench_load import bench_load
 from gpupipe.cli.bench_rays import bench_rays
+from gpupipe.cli.bench_start import bench_start
+from gpupipe.cli.bench_views import bench_views
 from gpupipe.cli.doctor import doctor
 from gpupipe.cli.info import info
 from gpupipe.cli.lab import lab
@@ -24,7 +26,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (render, view, info, demo, doctor, bench, bench_load, bench_rays):
+_BENCHMARKS = bench, bench_load, bench_rays, bench_start, bench_views
+for command in (render, view, info, demo, doctor, *_BENCHMARKS):
     app.command()(command)
 app.add_typer(lab, name="lab")
 

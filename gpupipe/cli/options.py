@@ -20,6 +20,7 @@ Backend = Annotated[str, typer.Option(help="auto, cuda, cpu, simt or numpy.")]
 Samples = Annotated[int, typer.Option(help="Samples per pixel: 1, 2, 4, 8 or 16.")]
 Model = Annotated[Path, typer.Argument(help="A glTF, GLB, OBJ, PLY, STL, 3MF, DAE or OFF file.")]
 Up = Annotated[str, typer.Option(help="The model's upward axis: y or z.")]
+Pyrender = Annotated[Path | None, typer.Option(metavar="PYTHON", help="One that has pyrender.")]
 Root = Annotated[Path | None, typer.Option(help="Let the model refer to files in here.")]
 
 
