@@ -25,7 +25,7 @@ class LaunchError(Error):
     """A kernel was launched or behaved in a way that a GPU does not allow."""
 
 
-class OutOfMemoryError(Error, MemoryError):
+class OutOfMemoryError(MemoryError, Error):  # In the other order, Dask cannot unpickle it.
     """The device has too little memory for the frame."""
 
 

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, NamedTuple
 from gpupipe.errors import OutputError
 from gpupipe.formats.images import save_image, write_png
 from gpupipe.outputs import Outputs
-from gpupipe.scene import journal
 from gpupipe.scene.arrays import Array
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.graph import Scene
@@ -30,12 +29,9 @@ class Source(NamedTuple):
 
     def check_unedited(self) -> None:
         """Refuse a scene that is no longer the one in the frame."""
-        scene, edits = self.scene, journal.since(self.clock)[1]
-        parts = {part for node in scene.nodes for part in (node, node.mesh, node.material.shader)}
-        edited = {subject for subject, _ in edits or ()} - {None}
-        if scene.version != self.version or edited & parts:
+        if was_edited := self.scene.was_edited(self.version, self.clock):
             cause = "the scene has been edited since this frame was drawn"
-        elif edits is None:
+        elif was_edited is None:
             cause = "this frame is too many edits old to tell whether its scene is still the same"
         else:
             return

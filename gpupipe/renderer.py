@@ -105,7 +105,7 @@ class Renderer:
             finally:
                 setup_ms = engine.stopwatch.take()
         if all(batch.is_empty for batch in result.drawn) and settings.background.depth is None:
-            _warn_empty(scene, cameras, settings.size)
+            warnings.warn(empty_message(scene, cameras, settings.size), errors.Warning, 2)
         timed = result, engine.backend, setup_ms, (perf_counter() - start) * 1e3
 
         def source(one: Camera) -> Source | None:
@@ -200,12 +200,11 @@ def open_engine(
     return FittingEngine(open_device(backend, threads, settings.memory_limit), settings)
 
 
-def _warn_empty(scene: Scene, cameras: Camera | Sequence[Camera], size: Size) -> None:
+def empty_message(scene: Scene, cameras: Camera | Sequence[Camera], size: Size) -> str:
+    """The warning for a call in whose frames nothing shows."""
     if isinstance(cameras, Camera):
-        message = f"nothing shows in this frame: {why_empty(scene, cameras, size)}"
-    else:
-        message = f"nothing shows in any frame; in the first, {why_empty(scene, cameras[0], size)}"
-    warnings.warn(message, errors.Warning, stacklevel=3)
+        return f"nothing shows in this frame: {why_empty(scene, cameras, size)}"
+    return f"nothing shows in any frame; in the first, {why_empty(scene, cameras[0], size)}"
 
 
 def _problem_with(backend: str) -> str | None:

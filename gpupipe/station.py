@@ -8,8 +8,9 @@ import math
 import threading
 import warnings
 from collections.abc import Iterable, Sequence
+from time import perf_counter
 from types import SimpleNamespace
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from PIL import Image
@@ -18,12 +19,15 @@ from gpupipe import errors
 from gpupipe.errors import ArgumentError
 from gpupipe.frames import Frames
 from gpupipe.renderer import Renderer
-from gpupipe.scene.arrays import Size, byte_count
+from gpupipe.scene.arrays import Array, Size, byte_count, choice
 from gpupipe.scene.background import is_image_file
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.graph import Scene
-from gpupipe.scene.settings import OUTPUTS, Settings
+from gpupipe.scene.settings import OUTPUTS, Drawn, Report, Result, Settings
 from gpupipe.scene.texture import read_image
+
+if TYPE_CHECKING:
+    from gpupipe.pipeline.engine import KernelEngine
 
 # A batch is large enough to share its launches, and small enough to be soon done and soon redone.
 _BATCH_BYTES = 1 << 24
@@ -55,6 +59,20 @@ class Recipe:
         """The renderer. `threads` counts only if the recipe names no number of its own."""
         options: dict[str, Any] = self.options | {"threads": self.options["threads"] or threads}
         return self.kind(size, **options)
+
+    def kernel_engine(self, size: Size, threads: int | None = None) -> "KernelEngine":
+        """The engine inside such a renderer, for drawing a scene's parts."""
+        return cast("KernelEngine", self.make(size, threads)._engine)
+
+    def check_split(self, split: str) -> None:
+        """Refuse a way of sharing the work that this renderer cannot take."""
+        if choice(split, "split", ("views", "scene")) == "views":
+            return
+        if self.kind is not Renderer or self.options["backend"] == "numpy":
+            raise ArgumentError(
+                "only gp.Renderer, on cuda or cpu, can split a scene: rays may hit any part of it, "
+                "and the numpy backend draws no parts"
+            )
 
     def try_out(self, size: Size) -> str:
         """Check the options where they will be used, and say which backend they lead to."""
@@ -94,6 +112,30 @@ class Station:
                 self._renderer = self._renderer.with_options(size=size)
             frames = self._renderer.render(self.scene, cameras)
         return frames, [str(one.message) for one in caught if one.category is errors.Warning]
+
+
+class Gathering:
+    """Frames that arrive from workers, in any order."""
+
+    def __init__(self, recipe: Recipe, size: Size, count: int) -> None:
+        self._backend, self._reports = recipe.options["backend"], [Report([], {})] * count
+        self._arrays = {
+            name: np.empty((count, *size[::-1], *OUTPUTS[name].channels), OUTPUTS[name].dtype)
+            for name in recipe.outputs
+        }
+
+    def put(self, views: slice, arrays: dict[str, Array], stats: list[dict[str, int]]) -> None:
+        """The workers' launches overlap, so their times, which would not add up, are left out."""
+        for name, array in arrays.items():
+            self._arrays[name][views] = array
+        self._reports[views] = [Report([], one) for one in stats]
+
+    def result(self, start: float) -> Frames:
+        """All of them, for a call that began at this `perf_counter`."""
+        reports = self._reports
+        drawn = Drawn(range(len(reports)), False, lambda run: Report.total(reports[i] for i in run))
+        wall_ms = (perf_counter() - start) * 1e3
+        return Frames(Result(self._arrays, np.asarray, [drawn]), self._backend, {}, wall_ms)
 
 
 def pass_on(batches: Iterable[list[str]]) -> None:

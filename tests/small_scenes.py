@@ -4,8 +4,9 @@ import cupy
 import numpy as np
 
 import gpupipe as gp
-from tests.random_scenes import random_camera, random_scene
-from tests.support import assert_same_frame, draw, quietly, renderer
+from tests.random_scenes import random_camera, random_lens, random_scene
+from tests.support import assert_identical, assert_same_frame, draw, quietly, renderer
+from tests.test_parts import in_parts
 
 cupy.cuda.set_allocator(None)  # Inside a pool, a stray access would land in valid memory.
 for seed, fuse in enumerate((True, False)):
@@ -16,3 +17,6 @@ for seed, fuse in enumerate((True, False)):
     made = renderer("cuda", (70, 45), tuning=tuning, fuse=fuse)
     for _ in range(2):
         assert_same_frame(quietly(made, scene, camera), draw("numpy", scene, camera, (70, 45)))
+    cameras = [random_camera(rng), random_camera(rng), random_lens(rng, (70, 45))]
+    frames = quietly(made, scene, cameras)
+    assert_identical(quietly(in_parts(made, scene, 1 << 15), scene, cameras), frames)

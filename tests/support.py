@@ -2,6 +2,7 @@
 
 import dataclasses
 import shlex
+import time
 import warnings
 
 import numpy as np
@@ -86,3 +87,10 @@ def wrap_compiler(folder, monkeypatch, commands):
     )
     monkeypatch.setenv("CXX", shlex.join(["sh", str(script)]))
     monkeypatch.setenv("GPUPIPE_CACHE", str(folder / "cache"))
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)

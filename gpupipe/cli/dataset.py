@@ -21,6 +21,7 @@ def render_views(
     array_format: str | None,
     overwrite: bool,
     scheduler: str | None,
+    split: str | None,
 ) -> None:
     """Draw the model through every camera of a file."""
     if folder is None:
@@ -41,6 +42,7 @@ def render_views(
                     array_format=array_format or "npy",
                     overwrite=overwrite,
                     client=client,
+                    split=split or "views",
                     progress=progress,
                     kind=look.kind,
                     **look.options_for(scene),

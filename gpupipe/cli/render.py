@@ -21,7 +21,7 @@ _PICTURE, _DATASET, _VIDEO = (
 _MODES_OF = {
     "camera": (_PICTURE, _VIDEO),
     **dict.fromkeys(("outputs", "array_format"), (_PICTURE, _DATASET)),
-    **dict.fromkeys(("cameras_up", "overwrite", "scheduler"), (_DATASET,)),
+    **dict.fromkeys(("cameras_up", "overwrite", "scheduler", "split"), (_DATASET,)),
     **dict.fromkeys(("turntable", "animation", "fps", "seconds"), (_VIDEO,)),
 }
 
@@ -97,6 +97,12 @@ def render(
     scheduler: Annotated[
         str | None, _option("Render on this Dask cluster.", metavar="ADDRESS", panel="Dataset")
     ] = None,
+    split: Annotated[
+        str | None,
+        _option(
+            "What the workers share out: views or scene.", panel="Dataset", show_default="views"
+        ),
+    ] = None,
     turntable: Annotated[
         bool, _option("Go once around the model.", "--turntable", panel="Video")
     ] = False,
@@ -141,7 +147,7 @@ def render(
         },
     )
     if cameras:
-        render_views(look, cameras, cameras_up, output, array_format, overwrite, scheduler)
+        render_views(look, cameras, cameras_up, output, array_format, overwrite, scheduler, split)
     elif mode == _VIDEO:
         render_movie(look, camera, output, turntable, which if animation else None, fps, seconds)
     else:

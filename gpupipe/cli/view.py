@@ -5,10 +5,9 @@ from typing import Annotated
 import typer
 
 from gpupipe import viewer
-from gpupipe.cli.options import Backend, Model, Root, Samples, Up, load_model
+from gpupipe.cli.look import tone_curve
+from gpupipe.cli.options import Backend, Model, Root, Samples, Up, load_model, pick_camera
 from gpupipe.scene.arrays import choice
-from gpupipe.scene.graph import pick
-from gpupipe.scene.materials import PBR
 from gpupipe.scene.settings import TONE_MAPPINGS
 
 
@@ -37,19 +36,14 @@ def view(
     """Look around a model in a browser."""
     choice(tone_mapping, "tone mapping", ("auto", "none", *TONE_MAPPINGS))
     scene = load_model(model, root, up, lights)
-    if tone_mapping == "auto":
-        has_pbr = any(isinstance(node.material, PBR) for node in scene.nodes)
-        tone_mapping = "neutral" if has_pbr else "none"
-    cameras = scene.cameras
-    start = None if camera is None else [*cameras.values()][pick(camera, [*cameras], "camera")]
     with viewer.view(
         scene,
-        start,
+        pick_camera(scene, camera),
         backend=backend,
         samples=samples,
         background=background,
         exposure=exposure,
-        tone_mapping=None if tone_mapping == "none" else tone_mapping,
+        tone_mapping=tone_curve(scene, tone_mapping),
         title=model.name,
         host=host,
         port=port,

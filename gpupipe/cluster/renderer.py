@@ -3,9 +3,7 @@
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from time import perf_counter
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, overload
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias, overload
 
 from gpupipe.cluster.client import check_client, fewest_batches, settle_backend, worker_threads
 from gpupipe.frame import Frame
@@ -15,17 +13,20 @@ from gpupipe.scene import journal
 from gpupipe.scene.arrays import Array, Size, image_size
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.graph import Scene
-from gpupipe.scene.settings import OUTPUTS, Drawn, Report, Result
-from gpupipe.station import Recipe, Station, pass_on
+from gpupipe.station import Gathering, Recipe, Station, pass_on
 
 if TYPE_CHECKING:
+    from gpupipe.cluster.split import SplitScene
     from gpupipe.cluster.warm import Warm
+
+_Made: TypeAlias = tuple[Frames, list[list[str]]]  # With each batch's warnings.
 
 
 class ClusterRenderer:
     """Spreads views over the workers of a `dask.distributed.Client`.
 
     Each worker gets the scene once, and keeps a warm renderer until this one is closed or dropped.
+    With `split="scene"`, each gets only some parts of it, and all work on every view.
     The `options` are those of `kind`, which is `gp.Renderer` or `gp.RayTracer`.
     """
 
@@ -35,11 +36,15 @@ class ClusterRenderer:
         size: Size = (1920, 1080),
         *,
         kind: type[Renderer] = Renderer,
+        split: str = "views",
         **options: Any,
     ) -> None:
         self._client, self._size, self._recipe = client, image_size(size), Recipe(kind, options)
         settle_backend(client, self._recipe, self._size)
+        self._recipe.check_split(split)
+        self._split = split
         self._sent: _Sent | None = None
+        self._parts: SplitScene | None = None
         self._lock = threading.Lock()
 
     @property
@@ -59,30 +64,17 @@ class ClusterRenderer:
     def render(self, scene: Scene, camera: Any = None) -> Frame | Frames:
         """As `Renderer.render`, but the outputs come back as NumPy arrays on every backend."""
         check_client(self._client)
-        start, given = perf_counter(), cameras_for(scene, camera, self.size)
+        given = cameras_for(scene, camera, self.size)
         cameras = [given] if isinstance(given, Camera) else given
-        shape = len(cameras), self.size[1], self.size[0]
-        arrays = {
-            name: np.empty((*shape, *OUTPUTS[name].channels), OUTPUTS[name].dtype)
-            for name in self._recipe.outputs
-        }
-        reports, warnings = [Report([], {})] * len(cameras), []
         with self._lock:
-            for batch, answer in self._warm(scene).map(_render, self._batches(cameras)):
-                for name, array in answer.arrays.items():
-                    arrays[name][batch.views] = array
-                # The workers' launches overlap, so their times would not add up to the call's.
-                reports[batch.views] = [Report([], stats) for stats in answer.stats]
-                warnings.append(answer.warnings)
+            draw = self._split_scene if self._split == "scene" else self._spread_views
+            frames, warnings = draw(scene, cameras)
         pass_on(warnings)
-        drawn = Drawn(range(len(cameras)), False, lambda run: Report.total(reports[i] for i in run))
-        result, wall_ms = Result(arrays, np.asarray, [drawn]), (perf_counter() - start) * 1e3
-        frames = Frames(result, self.backend, {}, wall_ms)
         return frames[0] if isinstance(given, Camera) else frames
 
     def close(self) -> None:
         """Free the workers' memory. A later render sends the scene again."""
-        sent, self._sent = self._sent, None
+        sent, self._sent, self._parts = self._sent, None, None
         if sent is not None:
             sent.warm.close()
 
@@ -91,6 +83,22 @@ class ClusterRenderer:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _spread_views(self, scene: Scene, cameras: Sequence[Camera]) -> _Made:
+        start, warnings = perf_counter(), []
+        frames = Gathering(self._recipe, self.size, len(cameras))
+        for batch, answer in self._warm(scene).map(_render, self._batches(cameras)):
+            frames.put(batch.views, answer.arrays, answer.stats)
+            warnings.append(answer.warnings)
+        return frames.result(start), warnings
+
+    def _split_scene(self, scene: Scene, cameras: Sequence[Camera]) -> _Made:
+        from gpupipe.cluster.split import SplitScene
+
+        if self._parts is None or self._parts.scene is not scene:
+            self._parts = SplitScene(self._client, scene, self._recipe)
+        frames, warnings = self._parts.render(self.size, cameras)
+        return frames, [warnings]
 
     def _batches(self, cameras: Sequence[Camera]) -> Iterator["_Batch"]:
         views = range(len(cameras))

@@ -50,7 +50,7 @@ class Warm(Generic[Kept]):
         data = pickle.dumps(value, protocol=5)
         starts = range(0, len(data), _PIECE_BYTES)
         self._names = [f"{self._key}/{start}" for start in starts]
-        with _explained():
+        with explained():
             client.register_plugin(_Sweeper())
             self._lease = client.submit(int, key=self._key)
             self._lease.result()  # The scheduler knows of it before there is anything to sweep.
@@ -77,7 +77,7 @@ class Warm(Generic[Kept]):
             as_completed(loop=self.client.loop),
         )
         try:
-            with _explained():
+            with explained():
                 while True:
                     room = _TASKS_PER_THREAD * thread_count(self.client) - len(running)
                     for item in islice(waiting, max(room, 0)):
@@ -100,14 +100,14 @@ class Warm(Generic[Kept]):
 
 def ask(client: Client, question: Callable[..., Answer], *arguments: Any) -> Answer:
     """Call a function on any one worker. If there is none yet, this waits for the first."""
-    with _explained():
+    with explained():
         answer: Answer = client.submit(question, *arguments, pure=False).result()
         return answer
 
 
 def thread_count(client: Client) -> int:
     """How many tasks the cluster can now run at once, or 1 while it has no workers."""
-    with _explained():
+    with explained():
         return sum(client.nthreads().values()) or 1
 
 
@@ -164,7 +164,7 @@ class _Sweeper(SchedulerPlugin):  # type: ignore[misc]
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def explained() -> Iterator[None]:
     """Dask's own failures, as errors with a remedy."""
     try:
         yield

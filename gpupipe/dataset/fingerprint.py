@@ -14,7 +14,7 @@ from gpupipe.scene.environment import Environment
 from gpupipe.scene.graph import Scene
 from gpupipe.scene.mesh import Mesh
 from gpupipe.scene.shader import Shader
-from gpupipe.scene.texture import _Pixels
+from gpupipe.scene.texture import Pixels
 
 _OF_A_MESH = ("positions", "triangles", "normals", "uvs", "uvs2", "colors", "tangents", "sprite")
 
@@ -57,7 +57,7 @@ def _parts(value: Any) -> list[Any] | None:
     if isinstance(value, Shader):
         uniforms = [(name, value[name]) for name in value.uniform_types]
         return [value.code, uniforms, list(value.varying_types.items()), value.sets_normals]
-    if isinstance(value, _Pixels | Environment):
+    if isinstance(value, Pixels | Environment):
         return [part for part in value.__getstate__().values() if isinstance(part, np.ndarray)]
     if is_dataclass(value):  # Materials, textures, lights, cameras and backgrounds.
         return [type(value).__name__, *(getattr(value, field.name) for field in fields(value))]

@@ -39,11 +39,18 @@ Contents: TypeAlias = list[dict[str, Any]]
 Made: TypeAlias = tuple[Callable[[], Contents], list[str]]
 
 
-def render(station: Station, batches: list[Batch], client: Any) -> Generator[Made, None, None]:
+def render(
+    station: Station, batches: list[Batch], client: Any, split: str
+) -> Generator[Made, None, None]:
     """Render the batches on a cluster, or with no `client` in this process."""
-    if client is None:
+    if client is None or split == "scene":
+        draw: Callable[[Size, list[Camera]], tuple[Frames, list[str]]] = station.render
+        if client is not None:
+            from gpupipe.cluster.split import SplitScene
+
+            draw = SplitScene(client, station.scene, station.recipe).render
         for batch in batches:
-            frames, warnings = station.render(batch.size, batch.cameras)
+            frames, warnings = draw(batch.size, batch.cameras)
             yield partial(_download, frames, batch), warnings
         return
     from gpupipe.cluster.warm import Warm

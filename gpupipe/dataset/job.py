@@ -16,7 +16,7 @@ from gpupipe.dataset.folder import claim
 from gpupipe.dataset.names import file_stems
 from gpupipe.dataset.record import Entry, Record, encode_objects
 from gpupipe.errors import ArgumentError
-from gpupipe.formats import _path
+from gpupipe.formats import checked_path
 from gpupipe.formats.cameras import load_cameras
 from gpupipe.formats.outputs import check_array_format, extension
 from gpupipe.renderer import Renderer, camera_for
@@ -47,6 +47,7 @@ def render_dataset(
     array_format: str = "npy",
     overwrite: bool = False,
     client: Any = None,
+    split: str = "views",
     progress: Callable[[int, int], object] | None = None,
     kind: type[Renderer] = Renderer,
     **options: Any,
@@ -55,10 +56,11 @@ def render_dataset(
 
     `cameras` is a list, a dict by name, or a path for `gp.load_cameras`. Each has its own size,
     unless `size` is given. `color` becomes PNG, and other outputs "npy" or "exr". Frames of another
-    job are refused, or with `overwrite` deleted. `client` spreads the views over a Dask cluster.
+    job are refused, or with `overwrite` deleted. `client` spreads the views over a Dask cluster
+    or, with `split="scene"`, the scene's parts.
     `progress(done, total)` counts views. The `options`, such as `outputs`, are those of `kind`.
     """
-    path, size = _path(folder, "folder"), None if size is None else image_size(size)
+    path, size = checked_path(folder, "folder"), None if size is None else image_size(size)
     check_array_format(array_format)
     recipe, named = Recipe(kind, options), _named(cameras, size)
     sizes = [_size_of(scene, name, camera, size) for name, camera in named.items()]
@@ -66,6 +68,9 @@ def render_dataset(
         recipe.options["backend"] = recipe.try_out(sizes[0])
     else:
         settle_backend(client, recipe, sizes[0])
+    recipe.check_split(split)
+    if split == "scene" and client is None:
+        raise ArgumentError("a scene is split across a cluster: give a client, or --scheduler")
     views = list(named.values())
     record = Record(
         {output: extension(output, array_format) for output in recipe.outputs},
@@ -86,7 +91,7 @@ def render_dataset(
         if batches:
             station = Station(scene, recipe)
             largest = max(recipe.view_bytes(one.size) * len(one.cameras) for one in batches)
-            with closing(flow.render(station, batches, client)) as made:
+            with closing(flow.render(station, batches, client, split)) as made:
                 pass_on(flow.store(made, target, largest, advance))
     return Summary(path, len(views), left, recipe.options["backend"])
 

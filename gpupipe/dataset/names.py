@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from gpupipe.formats.references import _folded
+from gpupipe.formats.references import folded
 
 _PHOTOGRAPH = re.compile(r"\.(jpe?g|png|tiff?|bmp|webp|exr|gif|tga|p[bgpn]m|heic|dng)$", re.I)
 _DRIVE = re.compile(r"^[A-Za-z]:")
@@ -18,9 +18,9 @@ _DEEPEST = 4
 def file_stems(names: Sequence[str]) -> list[str]:
     """For each name a relative path with no extension. No two are alike, even ignoring case."""
     wanted = [_stem(name) for name in names]
-    taken, uses, stems = set(map(_folded, wanted)), Counter[str](), []
+    taken, uses, stems = set(map(folded, wanted)), Counter[str](), []
     for stem in wanted:
-        uses[key := _folded(stem)] += 1
+        uses[key := folded(stem)] += 1
         if uses[key] > 1:
             while f"{key}~{uses[key]}" in taken:
                 uses[key] += 1

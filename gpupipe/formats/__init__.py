@@ -29,7 +29,7 @@ _READERS = {
     ".off": "via_trimesh",
 }
 EXTENSIONS = tuple(_READERS)
-_Z_UP_TO_Y_UP = ((1, 0, 0, 0), (0, 0, 1, 0), (0, -1, 0, 0), (0, 0, 0, 1))
+Z_UP_TO_Y_UP = ((1, 0, 0, 0), (0, 0, 1, 0), (0, -1, 0, 0), (0, 0, 0, 1))
 
 
 def load(
@@ -50,7 +50,9 @@ def load(
     """
     choice(lights, "lights", LIGHTS)
     scene, parent = _upright_scene(up)
-    source = Source(_path(path, "path"), None if root is None else _path(root, "root"), progress)
+    source = Source(
+        checked_path(path, "path"), None if root is None else checked_path(root, "root"), progress
+    )
     reader = _READERS.get(source.path.suffix.lower())
     if reader is None:
         raise source.error(
@@ -88,10 +90,10 @@ def _upright_scene(up: str) -> tuple[Scene, Parent]:
     scene = Scene()
     if choice(up, "up", ("y", "z")) == "y":
         return scene, scene
-    return scene, scene.add(transform=_Z_UP_TO_Y_UP, name="z up")
+    return scene, scene.add(transform=Z_UP_TO_Y_UP, name="z up")
 
 
-def _path(value: Any, name: str) -> Path:
+def checked_path(value: Any, name: str) -> Path:
     try:
         return Path(value).expanduser()
     except (TypeError, RuntimeError):

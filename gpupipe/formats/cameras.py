@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from gpupipe.errors import FileError
-from gpupipe.formats import _Z_UP_TO_Y_UP, _path, colmap, nerf
+from gpupipe.formats import Z_UP_TO_Y_UP, checked_path, colmap, nerf
 from gpupipe.scene.arrays import Size, choice, frozen, image_size
 from gpupipe.scene.camera import Camera
 
@@ -27,7 +27,7 @@ def load_cameras(
     is_turned = choice(up, "up", ("y", "z")) == "z"
     size = None if size is None else image_size(size)
     try:
-        file = _find(_path(path, "path"))
+        file = _find(checked_path(path, "path"))
         views = nerf.read(file, size) if file.suffix.lower() == ".json" else colmap.read(file)
     except OSError as error:
         name = error.filename or path
@@ -69,5 +69,5 @@ def _find(path: Path) -> Path:
 
 
 def _turned(camera: Camera) -> Camera:
-    turn = np.array(_Z_UP_TO_Y_UP, np.float64)[:3, :3]
+    turn = np.array(Z_UP_TO_Y_UP, np.float64)[:3, :3]
     return replace(camera, eye=frozen(turn @ camera.eye), rotation=frozen(camera.rotation @ turn.T))

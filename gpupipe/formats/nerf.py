@@ -16,7 +16,7 @@ from PIL import Image
 from gpupipe.errors import ArgumentError, FileError
 from gpupipe.formats.colmap import IS_FISHEYE, intrinsic_matrix
 from gpupipe.formats.references import References
-from gpupipe.formats.source import _IMAGE_FORMATS, open_text
+from gpupipe.formats.source import IMAGE_FORMATS, open_text
 from gpupipe.scene.arrays import MAX_IMAGE_SIDE, Array, Size, finite, number, numeric
 from gpupipe.scene.camera import Camera
 
@@ -113,7 +113,7 @@ def _size(keys: Keys, given: Size | None, images: References, name: str) -> Size
     for suffix in (".png", "", ".jpg"):  # The Blender scenes leave it out.
         with suppress(FileError, OSError, ValueError, Image.DecompressionBombError):
             file = images.find(name + suffix, is_image=True)
-            with Image.open(file, formats=_IMAGE_FORMATS) as image:
+            with Image.open(file, formats=IMAGE_FORMATS) as image:
                 return image.size
     if given is None:
         raise ArgumentError(

@@ -63,7 +63,7 @@ class References:
         try:
             for part in parts:
                 if not (path / part).exists():
-                    part = self._listing(path).get(_folded(part), part)
+                    part = self._listing(path).get(folded(part), part)
                 path /= part
             return path.resolve() if path.is_file() else None
         except (OSError, ValueError):
@@ -71,10 +71,10 @@ class References:
 
     def _listing(self, folder: Path) -> dict[str, str]:
         if folder not in self._listings:
-            self._listings[folder] = {_folded(p.name): p.name for p in sorted(folder.iterdir())}
+            self._listings[folder] = {folded(p.name): p.name for p in sorted(folder.iterdir())}
         return self._listings[folder]
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     """Windows ignores letter case, and macOS may store an accent apart from its letter."""
     return unicodedata.normalize("NFC", name).casefold()

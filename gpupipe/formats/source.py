@@ -19,7 +19,7 @@ from gpupipe.scene.texture import TOO_MANY_PIXELS, read_image
 Parent: TypeAlias = Scene | Node
 
 # Pillow also opens formats that run other programs, such as EPS. No model needs those.
-_IMAGE_FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF", "DDS", "PPM", "PSD", "TGA")
+IMAGE_FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF", "DDS", "PPM", "PSD", "TGA")
 
 
 class Source:
@@ -78,7 +78,7 @@ class Source:
     def decode_image(self, image: Path | io.BytesIO, label: str) -> Array | None:
         """(H,W,4) uint8, or None and a warning."""
         try:
-            with Image.open(image, formats=_IMAGE_FORMATS) as opened:
+            with Image.open(image, formats=IMAGE_FORMATS) as opened:
                 return read_image(opened)
         except UnidentifiedImageError:
             problem = "it is not an image of a known kind, such as PNG or JPEG"

@@ -1,8 +1,7 @@
 """Draws parts one after another on one device, and keeps as many of them there as fit."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
@@ -21,7 +20,7 @@ from gpupipe.pipeline.workspace import Workspace
 from gpupipe.scene.arrays import Array
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.lens import lens_of
-from gpupipe.scene.settings import Drawn, Report, Settings
+from gpupipe.scene.settings import Report, Settings
 from gpupipe.scene.view import make_view
 
 T = TypeVar("T")
@@ -33,16 +32,8 @@ class _Loaded:
     painter: PartPainter
 
 
-@dataclass
-class _Work:
-    """What has gone into a frame so far."""
-
-    reports: list[Report] = field(default_factory=list)
-    counts: Counter[str] = field(default_factory=Counter)
-
-
 class Compositor:
-    """Call `show`; then for each frame `draw`, `merged.add` for other devices, and `finish`."""
+    """Call `show`; then for each frame `draw` or `add`, and `finish`."""
 
     whole: Whole
 
@@ -55,7 +46,7 @@ class Compositor:
         self._parts: Sequence[Part] = []
         self._loaded: dict[Part, _Loaded] = {}
         self._wanted: list[Part] = []  # The parts that are yet to be drawn in this pass.
-        self._work = _Work()
+        self._reads = 0  # Since the last frame.
 
     def show(self, whole: Whole, parts: Sequence[Part]) -> None:
         """Take these parts of a scene, and draw them into its shadow maps."""
@@ -63,7 +54,7 @@ class Compositor:
         self._loaded = {part: self._loaded[part] for part in parts if part in self._loaded}
         if self._settings.needs_color:
             update = partial(self._lights.update, whole.lights, whole.box, whole.has_pbr)
-            self._light_fields = self._with_room(update)
+            self._light_fields = self.with_room(update)
             self._draw_shadows()
 
     def read_shadows(self) -> list[Array]:
@@ -74,42 +65,50 @@ class Compositor:
     def add_shadows(self, others: Sequence[Array]) -> None:
         """Merge the shadows of other parts."""
         for kept, other in zip(self._lights.shadow_buffers, others, strict=True):
-            merge(
-                self._device, "depths", kept, self._with_room(partial(self._device.upload, other))
-            )
+            merge(self._device, "depths", kept, self.with_room(partial(self._device.upload, other)))
 
-    def draw(self, camera: Camera) -> None:
+    def draw(self, camera: Camera) -> Report:
         """Start a frame, and merge into it every part that the camera may see."""
         size, workspace = self._settings.size, self._workspace
-        view = make_view(camera, size, self.whole.box)
-        self._with_room(partial(workspace.use_lens, lens_of(camera, size)))
+        view, reports = make_view(camera, size, self.whole.box), []
+        self.with_room(partial(workspace.use_lens, lens_of(camera, size)))
         self.merged.clear()
 
         def draw(loaded: _Loaded) -> None:
             tally, words = loaded.painter.draw_part(view)
             facts = Facts.of(loaded.tables, self._settings, self._device)
-            self._work.reports.append(make_report(tally, words, facts, range(1)))
-            self._work.counts["parts_drawn"] += 1
+            reports.append(make_report(tally, words, facts, range(1)))
 
         self._for_each([p for p in self._parts if p.may_show(view, workspace.canvas)], draw)
+        counts, self._reads = {"parts_drawn": len(reports), "parts_read": self._reads}, 0
+        return Report.total(
+            [*reports, Report([], counts | {"device_bytes": self._device.memory.peak})]
+        )
 
-    def finish(self, camera: Camera, addresses: Sequence[int]) -> Drawn:
+    def add(self, others: Iterable[dict[str, Array]]) -> None:
+        """Start a frame from what devices have `merged.read()`."""
+        self.merged.clear()
+        for other in others:
+            self.with_room(partial(self.merged.add, other))
+
+    def finish(self, camera: Camera, addresses: Sequence[int], so_far: Report) -> Report:
         """Blend the frame into these outputs."""
         view = make_view(camera, self._settings.size, self.whole.box)
-        tally, words = self._with_room(
+        tally, words = self.with_room(
             partial(resolve, self._workspace, self.merged, self.whole, view, addresses)
         )
-        work, self._work = self._work, _Work()
-        report = Report.total([*work.reports, Report(tally.times(words), {})])
+        own = {"device_bytes": self._device.memory.peak, "parts_drawn": 0, "parts_read": 0}
+        report = Report.total([so_far, Report(tally.times(words), own)])
         report.stats.update(
             triangles=self.whole.triangle_count,
             covered_pixels=tally.counts(words)["covered_pixels"].item(),
-            device_bytes=self._device.memory.peak,
             parts=len(self._parts),
-            parts_drawn=work.counts["parts_drawn"],
-            parts_read=work.counts["parts_read"],
         )
-        return Drawn.one(not tally.covers_any(words), report)
+        return report
+
+    def room(self) -> int:
+        """The memory that is left for parts."""
+        return self._device.memory.room()
 
     def _draw_shadows(self) -> None:
         """A part is read once, and drawn into each map that sees it."""
@@ -138,28 +137,30 @@ class Compositor:
         """Those that are on the device go first, before they have to make room for the rest."""
         self._wanted = sorted(parts, key=self._loaded.__contains__)
         while self._wanted:
-            self._with_room(lambda: draw(self._load(self._wanted[-1])))
+            self.with_room(lambda: draw(self._load(self._wanted[-1])))
             self._wanted.pop()
 
     def _load(self, part: Part) -> _Loaded:
         if part not in self._loaded:
-            while self._device.memory.room() < part.nbytes and self._evict():
+            while self.room() < part.nbytes and self._evict():
                 pass
             tables = PartTables(self._device, self._tuning, part)
             self._loaded[part] = _Loaded(tables, PartPainter(self._workspace, tables, self.merged))
-            self._work.counts["parts_read"] += 1
+            self._reads += 1
         self._loaded[part].tables.relight(self.whole, self._light_fields)
         self._loaded[part] = self._loaded.pop(part)  # The last is the most recently used.
         return self._loaded[part]
 
-    def _with_room(self, action: Callable[[], T]) -> T:
+    def with_room(self, action: Callable[[], T]) -> T:
         """Drawing a part twice does no harm, so whatever ran out of memory can start again."""
         while True:
             try:
                 return action()
             except OutOfMemoryError:
                 if not self._evict():
-                    raise
+                    break
+        self._workspace.drop_queues()  # They are as large as any earlier part has needed.
+        return action()
 
     def _evict(self) -> bool:
         """Drop the part that has waited longest, unless it is the one being drawn."""

@@ -33,7 +33,7 @@ class Division:
 
     def __init__(self, device: Device, budget: int) -> None:
         self.parts: list[Part] = []
-        self.budget, self._cutter = budget, Cutter(device)
+        self.budget, self._cutter = max(budget, 1 << 12), Cutter(device)
         self._draws: DrawList | None = None
 
     def update(self, scene: Scene) -> bool:

@@ -52,8 +52,8 @@ class FittingEngine(KernelEngine):
 
     def _divide(self, scene: Scene, share: float) -> None:
         compositor = Compositor(self.device, self.settings, self.tuning)
-        budget = min(int(share * self.device.memory.room()), LARGEST_PART)
-        self._parted = scene, Division(self.device, max(budget, 1 << 12)), compositor
+        budget = min(int(share * compositor.room()), LARGEST_PART)
+        self._parted = scene, Division(self.device, budget), compositor
 
     def _draw_in_parts(
         self, cameras: Camera | Sequence[Camera], addresses: list[int]
@@ -66,6 +66,7 @@ class FittingEngine(KernelEngine):
             compositor.show(division.whole, division.parts)
         drawn = []
         for number, camera in enumerate([cameras] if isinstance(cameras, Camera) else cameras):
-            compositor.draw(camera)
-            drawn.append(compositor.finish(camera, self._outputs_of(number, addresses)))
+            outputs = self._outputs_of(number, addresses)
+            report = compositor.finish(camera, outputs, compositor.draw(camera))
+            drawn.append(Drawn.one(not report.stats["covered_pixels"], report))
         return drawn

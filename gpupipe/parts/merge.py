@@ -78,9 +78,9 @@ class Merged:
 
     def add(self, other: dict[str, Array]) -> None:
         """Merge what another device has merged."""
-        self.layers.append(other["layers"].view(LOOSE_LAYER))
         for name, buffer in self.buffers.items():
-            merge(self._device, name, buffer, self._device.upload(other[name]))
+            merge(self._device, name, buffer, self._device.borrow(other[name], np.uint8))
+        self.layers.append(other["layers"].view(LOOSE_LAYER))
 
 
 def merge(device: Device, kind: str, kept: Buffer, others: Buffer) -> None:

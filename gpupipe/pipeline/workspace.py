@@ -153,6 +153,13 @@ class Workspace:
             if count > self.capacity(queue):
                 self.resize(queue, min(count + count // 4, limit))
 
+    def drop_queues(self) -> None:
+        """Free the queues. They will grow again as they are needed."""
+        for queue, buffers in QUEUES.items():
+            for name in (f"{queue}_capacity", *buffers):
+                self.fields.pop(name, None)
+        self.generation += 1
+
     def capacity(self, queue: str) -> int:
         """How many items a queue has room for."""
         return int(self.fields.get(f"{queue}_capacity", 0))

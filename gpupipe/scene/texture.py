@@ -71,7 +71,7 @@ class Texture:
         )
         vars(self).update(
             wrap=(choice(u, "wrap", WRAPS), choice(v, "wrap", WRAPS)),
-            image=image if isinstance(image, _Pixels) else _Pixels(image),
+            image=image if isinstance(image, Pixels) else Pixels(image),
             transform=frozen(moved.astype(np.float32)),
         )
 
@@ -87,11 +87,11 @@ class Texture:
 
     def mipmap(self, holds_color: bool) -> Mipmap:
         """Its texels, as they read in a slot for colours or for data."""
-        pixels: _Pixels = self.image
+        pixels: Pixels = self.image
         return pixels.mipmap(holds_color if self.srgb is None else self.srgb)
 
 
-class _Pixels:
+class Pixels:
     """An RGBA image, which several textures may share."""
 
     def __init__(self, image: Any) -> None:

@@ -5,7 +5,6 @@ import os
 import pickle
 import signal
 import socket
-import time
 
 import numpy as np
 import pytest
@@ -16,43 +15,11 @@ import gpupipe as gp
 from gpupipe import station
 from gpupipe.cli.main import app
 from tests.dataset.jobs import OPTIONS, cameras, contents, job, scene
-from tests.support import ALL, assert_identical
+from tests.support import ALL, assert_identical, eventually
 
 dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
 pytestmark = pytest.mark.slow
-
-
-@pytest.fixture(scope="module")
-def cluster():
-    # Else a LocalCluster gives up on a killed worker that is slow to come back.
-    patient = dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"})
-    with (
-        patient,
-        distributed.LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # Its health check takes a port.
-        ) as made,
-    ):
-        yield made
-
-
-@pytest.fixture
-def client(cluster):
-    with distributed.Client(cluster) as made:
-        made.wait_for_workers(2, timeout=60)
-        yield made
-    eventually(lambda: not cluster.scheduler.worker_plugins.keys() - {"shuffle"})
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def held(client):
