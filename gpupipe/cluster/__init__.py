@@ -1,1 +1,1 @@
-"""Several GPUs or machines, through Dask distributed. See docs/cluster.md."""
+"""Several GPUs or machines, through Dask distributed. See docs/scaling.md."""
