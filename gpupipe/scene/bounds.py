@@ -38,14 +38,16 @@ def tight_bounds(placements: Sequence[tuple[Mesh, Array]]) -> Array:
         best = promised[aligned].max(initial=-np.inf)
         waiting = np.flatnonzero(promised > best)
         waiting = waiting[np.argsort(-promised[waiting])]
+        tried = 0  # The first few mostly rule out the rest, so batches start small.
         while len(waiting) and promised[waiting[0]] > best:
             mesh = placements[owner[waiting[0]]][0]
             if mesh not in points:
                 points[mesh] = mesh.solid_positions().astype(np.float64)
-            batch = waiting[: 1 + _PRODUCTS_AT_ONCE // len(points[mesh])]
+            batch = waiting[: 1 + min(4 * tried, _PRODUCTS_AT_ONCE // len(points[mesh]))]
             batch = batch[np.logical_and.accumulate(owner[batch] == owner[batch[0]])]
             reached = (rows[batch, :3] @ points[mesh].T).max(axis=1) + rows[batch, 3]
             best, waiting = max(best, reached.max()), waiting[len(batch) :]
+            tried = len(batch)
         return float(best)
 
     low = [-furthest(-transforms[:, axis], -loose[0, axis]) for axis in range(3)]

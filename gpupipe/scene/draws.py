@@ -8,7 +8,7 @@ import numpy as np
 from gpupipe.scene import journal
 from gpupipe.scene.arrays import Array, starts
 from gpupipe.scene.bounds import placed_boxes, shared_origins
-from gpupipe.scene.graph import Node, Scene, check_texture_fits
+from gpupipe.scene.graph import Node, Scene, check_texture_fits, placements
 from gpupipe.scene.lighting import light_table
 from gpupipe.scene.materials import Material
 from gpupipe.scene.mesh import Mesh
@@ -47,9 +47,7 @@ class DrawList:
         for mesh, number in mesh_numbers.items():
             for cause in (mesh.base, mesh.shader) if isinstance(mesh, ShadedMesh) else (mesh,):
                 self._shaped_by.setdefault(cause, []).append(number)
-        self.transforms = np.concatenate(
-            [np.zeros((0, 3, 4)), *(node.world_transforms() for node in nodes)]
-        )
+        self.transforms = np.concatenate([np.zeros((0, 3, 4)), *placements(nodes)])
         self.materials: list[Material] = []
         self._material_numbers: dict[Material, int] = {}
         numbers = [self._number_material(node) for node in nodes]
@@ -92,7 +90,7 @@ class DrawList:
                     return None
                 edits.reshaped.update(self._shaped_by[subject])
             elif subject in scene and what == "transform":
-                moved.update(subject.subtree())
+                _add_subtree(moved, subject)
             elif subject in self._rows:
                 drawn = (
                     self.meshes[self.mesh_index[self._rows[subject]][0]]
@@ -105,8 +103,9 @@ class DrawList:
                 edits.restyled.append(self._rows[subject])
         if len(self.materials) > 2 * len(self._rows):  # Most are out of use by now: drop them.
             return None
-        for node in moved & self._rows.keys():
-            self.transforms[self._rows[node]] = node.world_transforms()
+        placed = [node for node in moved if node in self._rows]
+        for node, transforms in zip(placed, placements(placed), strict=True):
+            self.transforms[self._rows[node]] = transforms
             edits.moved.append(self._rows[node])
         if not moved.isdisjoint(self._light_nodes):
             self.lights, edits.relit = light_table(self._light_nodes), True
@@ -145,6 +144,15 @@ class DrawList:
             self._material_numbers[material] = len(self.materials)
             self.materials.append(material)
         return self._material_numbers[material]
+
+
+def _add_subtree(nodes: set[Node], top: Node) -> None:
+    """The set holds whole subtrees, so one that is in it already needs no second walk."""
+    waiting = [top]
+    for node in waiting:
+        if node not in nodes:
+            nodes.add(node)
+            waiting.extend(node.children)
 
 
 def coalesce(ranges: list[slice]) -> list[slice]:

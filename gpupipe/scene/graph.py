@@ -1,6 +1,6 @@
 """The scene: a tree of nodes that place meshes, lights and cameras."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
 
@@ -44,7 +44,8 @@ class Node:
         self._scene, self._parent, self._content = scene, parent, content
         self._material = self._checked_material(material)
         self._transform = _checked_transform(transform)
-        self._children: list[Node] = []
+        self._children: dict[Node, None] = {}  # An ordered set.
+        self._recount()
         self._shaded: ShadedMesh | None = None
         self.name = name
 
@@ -105,17 +106,14 @@ class Node:
         old, self._transform = self._transform, _checked_transform(value)
         if old.size != self._transform.size:
             self._scene.version += 1
+            for node in self.subtree():
+                node._recount()
         journal.record(self, "transform")
 
     @property
     def instance_count(self) -> int:
         """How many times this node is placed, counting its ancestors' instances."""
-        count, node = 1, self
-        while True:
-            count *= node._transform.size // 16
-            if node._parent is None:
-                return count
-            node = node._parent
+        return self._count
 
     def drawn_mesh(self) -> Mesh:
         """The mesh as the rasterizer will meet it: after any vertex shader."""
@@ -127,13 +125,21 @@ class Node:
             self._shaded = ShadedMesh(mesh, shader)
         return self._shaded
 
-    def world_transforms(self) -> Array:
-        """(N,3,4) float64: each instance's place in the world. The ancestors' vary slowest."""
-        world, node = self._transform.reshape(-1, 4, 4)[:, :3], self._parent
-        while node is not None:
-            if node._transform is not IDENTITY:
-                world = _compose(node._transform.reshape(-1, 4, 4)[:, :3], world)
+    def world_transforms(self, known: "dict[Node, Array | None] | None" = None) -> Array:
+        """(N,3,4) float64: each instance's place in the world. The ancestors' vary slowest.
+
+        Calls that share a dict as `known` work out each ancestor only once.
+        """
+        known, chain, node = {} if known is None else known, [], self._parent
+        while node is not None and node not in known:
+            chain.append(node)
             node = node._parent
+        above = None if node is None else known[node]  # None moves nothing.
+        for node in reversed(chain):
+            above = known[node] = above if node._transform is IDENTITY else node._placed(above)
+        world = self._placed(above)
+        if self._children and self._transform is not IDENTITY:
+            known[self] = world
         return world
 
     def subtree(self) -> list["Node"]:
@@ -154,7 +160,7 @@ class Node:
         if self not in self._scene._nodes:
             raise ArgumentError("this node was removed from its scene, so it takes no children")
         child = Node(self._scene, self, content, material, transform, name)
-        self._children.append(child)
+        self._children[child] = None
         return self._scene._register(child)
 
     def __repr__(self) -> str:
@@ -169,12 +175,20 @@ class Node:
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({"_children": [], "_transform": IDENTITY} | vars(self) | state)
+        vars(self).update({"_children": {}, "_transform": IDENTITY} | vars(self) | state)
         # Copies of arrays are writable, but an edit in place would never reach a device.
         for part in (self, self._content, self._material):
             for value in getattr(part, "__dict__", {}).values():
                 if isinstance(value, np.ndarray):
                     frozen(value)
+
+    def _placed(self, above: Array | None) -> Array:
+        own = self._transform.reshape(-1, 4, 4)[:, :3]
+        return own if above is None else _compose(above, own)
+
+    def _recount(self) -> None:
+        above = 1 if self._parent is None else self._parent._count
+        self._count: int = above * (self._transform.size // 16)
 
     def _checked_material(self, material: Material | None) -> Material | None:
         if material is None:
@@ -221,7 +235,7 @@ class Scene:
         if node not in self._nodes:
             raise ArgumentError(f"{node!r} is not in this scene")
         if node.parent is not None:
-            node.parent._children.remove(node)
+            del node.parent._children[node]
         for gone in node.subtree():
             del self._nodes[gone]
         self.version += 1
@@ -284,7 +298,8 @@ class Scene:
     def bounds(self) -> Array:
         """(2,3) float64: the least and the greatest world coordinates. Zeros if there are none."""
         self.check_size()
-        return tight_bounds([(n.mesh, n.world_transforms()) for n in self._nodes if n.mesh])
+        meshes = {node: node.mesh for node in self._nodes if node.mesh}
+        return tight_bounds([*zip(meshes.values(), placements(meshes), strict=True)])
 
     def check_size(self) -> None:
         """Refuse a scene whose nested instances multiply out past the limit."""
@@ -325,7 +340,13 @@ def shaded_bounds(scene: Scene) -> Array | None:
     nodes = [node for node in scene.nodes if node.mesh]
     if all(node.drawn_mesh() is node.mesh for node in nodes):
         return None
-    return tight_bounds([(node.drawn_mesh(), node.world_transforms()) for node in nodes])
+    return tight_bounds([*zip(map(Node.drawn_mesh, nodes), placements(nodes), strict=True)])
+
+
+def placements(nodes: Iterable[Node]) -> list[Array]:
+    """Each one's `world_transforms`, at a cost that does not grow with the depth of the tree."""
+    known: dict[Node, Array | None] = {}
+    return [node.world_transforms(known) for node in nodes]
 
 
 def check_instances(count: int) -> None:

@@ -10,7 +10,7 @@ from gpupipe.errors import ArgumentError
 from gpupipe.scene.arrays import Array
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.environment import Environment, studio
-from gpupipe.scene.graph import Node
+from gpupipe.scene.graph import Node, placements
 from gpupipe.scene.lights import (
     DEFAULT_LIGHTS,
     AmbientLight,
@@ -95,7 +95,8 @@ def light_table(nodes: list[Node]) -> LightTable:
         raise ArgumentError(
             f"at most {MAX_SHADOW_LIGHTS} lights can have shadows=True, not {casting:,}"
         )
-    placed: list[tuple[Light, Array]] = [(n.light, n.world_transforms()) for n in nodes if n.light]
+    lights: dict[Node, Light] = {node: node.light for node in nodes if node.light}
+    placed = [*zip(lights.values(), placements(lights), strict=True)]
     ambient, panoramas = np.zeros(3, np.float32), []
     sources: list[DirectLight] = []
     rows = [np.zeros((0, 12))]

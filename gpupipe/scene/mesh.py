@@ -12,7 +12,7 @@ from gpupipe.scene.color import linear_rgba
 
 MAX_TRIANGLES = 1 << 30  # Keeps the number of each corner, 3 × triangle + 2, within 32 bits.
 MAX_VERTICES = (1 << 31) - 1
-_BOUNDS_CHUNK = 1 << 18
+_BOUNDS_CHUNK = 1 << 15
 _Keep = Literal["none", "fresh", "any"]  # Which of the given arrays need no copy.
 
 
@@ -141,15 +141,20 @@ class Mesh:
         """The vertices of the solid triangles: those with three finite, different corners."""
         positions, triangles = to_host(self.positions), to_host(self._triangles)
         used = np.zeros(self.vertex_count, bool)
-        finite = np.asarray(np.isfinite(positions).all(axis=1))
-        for first in range(0, len(triangles), _BOUNDS_CHUNK):
-            chunk = triangles[first : first + _BOUNDS_CHUNK]
-            a, b, c = (positions.take(corner, axis=0) for corner in chunk.T)
-            solid = finite[chunk[:, 0]] & finite[chunk[:, 1]] & finite[chunk[:, 2]]
-            for differs in (a != b, b != c, c != a) if self.is_surface else ():
-                solid &= differs[:, 0] | differs[:, 1] | differs[:, 2]
-            used[chunk[solid]] = True
-        return positions[used]
+        with np.errstate(all="ignore"):
+            # Corners that differ along one slanted line are apart. That settles nearly all.
+            x, y, z = positions.T
+            along = x + 0.618 * y + 0.277 * z
+            for first in range(0, len(triangles), _BOUNDS_CHUNK):
+                chunk = triangles[first : first + _BOUNDS_CHUNK].astype(np.intp)
+                a, b, c = along.take(chunk).T
+                solid = np.isfinite(a + b + c)
+                if self.is_surface:
+                    solid &= (a != b) & (b != c) & (c != a)
+                if len(doubtful := np.flatnonzero(~solid)):
+                    solid[doubtful] = self._is_solid(positions[chunk[doubtful]])
+                used[chunk if solid.all() else chunk[solid]] = True
+        return positions if used.all() else positions.compress(used, axis=0)
 
     def piece(
         self, rows: slice, normals: Array | None = None, is_bare: bool = False
@@ -176,6 +181,13 @@ class Mesh:
 
     def __repr__(self) -> str:
         return f"Mesh({self.vertex_count:,} vertices, {self.triangle_count:,} triangles)"
+
+    def _is_solid(self, corners: Array) -> Array:
+        """For each of (T,3,3) triangles."""
+        is_apart = (corners != corners[:, [1, 2, 0]]).any(axis=2).all(axis=1)
+        return np.asarray(
+            np.isfinite(corners).all(axis=(1, 2)) & (is_apart | (not self.is_surface))
+        )
 
     def _moved(self) -> None:
         self.known_bounds = None
