@@ -13,7 +13,7 @@ from gpupipe.scene.arrays import Size, choice
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.graph import Scene
 from gpupipe.scene.lights import DEFAULT_LIGHTS, DirectionalLight, DirectLight, EnvironmentLight
-from gpupipe.scene.materials import PBR
+from gpupipe.scene.materials import PBR, Unlit
 from gpupipe.scene.settings import TONE_MAPPINGS
 
 DEFAULT_SIZE = (1920, 1080)
@@ -79,6 +79,12 @@ class Look:
 
 def tone_curve(scene: Scene, name: str) -> str | None:
     """The renderer's `tone_mapping` for the command's."""
-    if name == "auto":  # Other materials are meant to show their colours as they are.
-        return "neutral" if any(isinstance(node.material, PBR) for node in scene.nodes) else None
-    return None if name == "none" else name
+    if name != "auto":
+        return None if name == "none" else name
+    # The curve acts on the whole picture, and what takes no light must keep its colours.
+    kinds = {
+        type(node.material) if mesh.is_surface or mesh.normals is not None else Unlit
+        for node in scene.nodes
+        if (mesh := node.mesh)
+    }
+    return "neutral" if PBR in kinds and Unlit not in kinds else None

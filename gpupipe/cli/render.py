@@ -70,7 +70,7 @@ def render(
     shadows: Annotated[bool, _option("Let lights cast shadows.", "--shadows")] = False,
     exposure: Annotated[float, _option("A factor on all light.")] = 1.0,
     tone_mapping: Annotated[
-        str, _option("neutral, none, or auto: neutral if there are PBR materials.")
+        str, _option("neutral, none, or auto: neutral for PBR with nothing unlit.")
     ] = "auto",
     method: Annotated[
         str, _option("raster, or raytrace: with shadows, reflection and refraction.")

@@ -28,7 +28,7 @@ def view(
     ] = "auto",
     exposure: Annotated[float, typer.Option(help="A factor on all light.")] = 1.0,
     tone_mapping: Annotated[
-        str, typer.Option(help="neutral, none, or auto: neutral if there are PBR materials.")
+        str, typer.Option(help="neutral, none, or auto: neutral for PBR with nothing unlit.")
     ] = "auto",
     up: Up = "y",
     root: Root = None,

@@ -113,3 +113,13 @@ def test_bench_load_prints_a_row_of_measurements():
     kind, triangles, _, _, seconds, _, peak, *_ = table.splitlines()[-1].split()
     assert (kind, triangles) == ("obj", "20,000")
     assert 0 < float(seconds) < 5 and 10 < int(peak) < 1000
+
+
+def test_by_default_unlit_colours_stay_exact_beside_pbr(model, picture):
+    file = Gltf()
+    unlit = file.add("materials", extensions={"KHR_materials_unlit": {}})
+    file.show(SQUARE * 4 - (2, 2, 0.5), mode=6, material=unlit).show(SQUARE, mode=6)
+    lens = file.add("cameras", type="orthographic", orthographic={"ymag": 2})
+    file.add("nodes", camera=lens, translation=[0, 0, 5], name="front")
+    model.write_bytes(file.glb())
+    assert picture()[28, 4].tolist() == [255] * 4
