@@ -105,6 +105,11 @@ DEVICE void blend_image(const Pipeline& p, Source surface) {
     u32 covered = 0;
     for_each_run(p, [&](Run run) {
         Sums sums;
+        if (is_empty(p, run) && !p.view->linear && !(RICH && p.background_image)) {
+            u32 bytes[LANES];
+            FOR_LANES(i) bytes[i] = p.background_bytes;
+            return run.store(p.view->color, bytes);
+        }
         sum_samples(
             p, run, [&](const Coverage& coverage, Lanes3& light) { surface(run, coverage, light); },
             sums);

@@ -49,6 +49,7 @@ KERNEL void __launch_bounds__(128, SHADING_BLOCKS)
     __shared__ Backlog backlogs[MULTISAMPLE ? 4 : 1];
     if (MULTISAMPLE && LANES == 1) return shade_packed(p, backlogs[warp_index()]);
     for_each_run(p, [&](Run run) {
+        if (MULTISAMPLE && is_empty(p, run)) return;
         for_each_coverage(p, run, [&](const Coverage& coverage) {
             Colors colors;
             shade<false>(p, coverage, colors);

@@ -160,6 +160,22 @@ DEVICE void find_winners(const Pipeline& p, Run run, int plane, Samples& samples
     });
 }
 
+// Whether nothing at all was drawn there. Much of most images is background, and this is quick.
+DEVICE bool is_empty(const Pipeline& p, Run run) {
+    u64 keys[LANES];
+    u32 links[LANES];
+    FOR_LANES(i) keys[i] = EMPTY_KEY, links[i] = NO_LINK;
+    for (int s = 0; s < plane_count(p); s++) {
+        run.for_each_pixel([&](Pixel at) {
+            keys[at.lane] &= p.keys[s * u64(p.plane_size) + at.index];
+            if (LAYERS) links[at.lane] &= p.first_link[s * u64(p.plane_size) + at.index];
+        });
+    }
+    u64 drawn = 0;
+    FOR_LANES(i) drawn |= ~keys[i] | ~links[i];
+    return drawn == 0;
+}
+
 // The last kernel to read the keys empties them for the next frame, which saves a pass over them.
 DEVICE void empty_run(const Pipeline& p, Run run) {
     for (int s = 0; s < plane_count(p); s++) {
