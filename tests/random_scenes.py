@@ -122,7 +122,7 @@ def random_material(rng, plain):
             "roughness": rng.random(),
             "transmission": rng.choice([0, 0, 0.8]),
         }
-        slots += ["metallic_roughness_texture"]
+        slots += ["metallic_roughness_texture", "transmission_texture"]
     options |= {slot: random_texture(rng) for slot in slots if rng.random() < 0.3}
     return kind(tuple(rng.uniform(0.3, 1, 4)), **options)
 
@@ -148,7 +148,9 @@ def random_camera(rng):
 def random_lens(rng, size):
     pose, focal = random_camera(rng), max(size) * rng.uniform(0.6, 1.5)
     matrix = [[focal, 0, size[0] * 0.45], [0, focal * 1.1, size[1] * 0.55], [0, 0, 1]]
-    lens = {"distortion": rng.normal(0, (0.2, 0.05, 0.01, 0.01)), "fisheye": rng.random() < 0.3}
+    is_fisheye = rng.random() < 0.3  # With larger coefficients, one might see too far to its side.
+    spread = (0.02, 0.003, 3e-4, 3e-5) if is_fisheye else (0.2, 0.05, 0.01, 0.01)
+    lens = {"distortion": rng.normal(0, spread), "fisheye": is_fisheye}
     shift = -pose.rotation @ pose.eye
     return gp.Camera.from_opencv(matrix, pose.rotation, shift, size, far=pose.far, **lens)
 

@@ -23,9 +23,14 @@ WORKER_ENVIRONMENT = {
 
 
 def check(backend, seed):
-    """Most scenes get one thread, which is cheapest. The rest get several, to meet races."""
-    threads = 3 if seed % 8 < 2 else 1
-    check_against_reference(backend, seed, seed % 2, threads, lenses=True, together=seed % 3 == 0)
+    """Most scenes get one thread, which is cheapest. The rest get several, to meet races.
+
+    Likewise, most are drawn small and checked from one camera, and one in 17 from two at full size.
+    """
+    threads = 3 if seed % 16 < 2 else 1
+    check_against_reference(
+        backend, seed, seed % 2, threads, lenses=True, together=seed % 7 == 0, small=seed % 17 > 0
+    )
 
 
 def failure_of(backend, seed):

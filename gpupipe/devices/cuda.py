@@ -22,6 +22,7 @@ try:
 except ImportError as error:
     raise BackendError(f"CuPy cannot be imported: {nvrtc.INSTALL_HINT}") from error
 
+_MOST_PINNED = 1 << 26  # Bytes.
 _started_in: int | None = None  # The process that first used CUDA.
 
 
@@ -82,7 +83,10 @@ class CudaDevice(Device):
         return array, array.data.ptr
 
     def to_host(self, array: Any) -> Array:
-        # Pinned memory takes the copy at the bus's full speed, and CuPy pools it.
+        # Pinned memory takes the copy at the bus's full speed. But CuPy rounds it up to a power of
+        # two and never gives it back, which only a small array can afford.
+        if array.nbytes > _MOST_PINNED:
+            return np.asarray(array.get())
         memory = cupy.cuda.alloc_pinned_memory(array.nbytes)
         host: Array = np.frombuffer(memory, array.dtype, array.size)
         return np.asarray(array.get(out=host.reshape(array.shape)))

@@ -83,7 +83,6 @@ class Materials:
             options["emissive"] = entry.numbers("emissiveFactor", (0, 0, 0)).clip(0, 1e6)
         brighter = entry.extension("KHR_materials_emissive_strength")
         glass = entry.extension("KHR_materials_transmission")
-        clear_share = self._textures.mean(glass.child("transmissionTexture"))[0]
         if entry.extension("KHR_materials_volume").clamped("thicknessFactor", 0, 0, 1e20) > 0:
             options["ior"] = entry.extension("KHR_materials_ior").clamped("ior", 1.5, 1, 10)
         return PBR(
@@ -91,7 +90,7 @@ class Materials:
             emissive_strength=brighter.clamped("emissiveStrength", 1, 0, 1e20),
             normal_scale=entry.child("normalTexture").clamped("scale", 1, -1e6, 1e6),
             occlusion_strength=entry.child("occlusionTexture").clamped("strength", 1),
-            transmission=glass.clamped("transmissionFactor", 0) * clear_share,
+            transmission=glass.clamped("transmissionFactor", 0),
         )
 
     def _sheen(self, entry: Entry, base: Entry) -> Array:
@@ -120,6 +119,8 @@ def _texture_links(entry: Entry) -> dict[str, Entry]:
     links = {"texture": owner.child(color)}
     if _model(entry) != _UNLIT:
         links["metallic_roughness_texture"] = owner.child(surface)
+        glass = entry.extension("KHR_materials_transmission")
+        links["transmission_texture"] = glass.child("transmissionTexture")
         for kind in ("normal", "occlusion", "emissive"):
             links[f"{kind}_texture"] = entry.child(f"{kind}Texture")
     return {slot: info for slot, info in links.items() if info}

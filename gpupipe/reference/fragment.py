@@ -74,6 +74,7 @@ def shade(
         metallic=np.array([getattr(material, "metallic", 0.0)]),
         roughness=np.array([getattr(material, "roughness", 0.0)]),
         occlusion=np.ones(1),
+        transmission=np.array([getattr(material, "transmission", 0.0)]),
     )
     apply_maps(material, surface, settings.texture_step if mode == "opaque" else SUBPIXELS, f)
     light = f.color[:3]
@@ -89,7 +90,7 @@ def shade(
     )
     through = np.tile(1 - alpha, (3, 1))
     if isinstance(material, PBR) and material.transmission:
-        through += transmitted(material, f) * (alpha - wire) * surface.takes_light
+        through += transmitted(f) * (alpha - wire) * surface.takes_light
     if material.blend == "add":
         through[:] = 1
     elif material.blend == "multiply":

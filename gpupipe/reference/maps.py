@@ -97,6 +97,8 @@ def apply_maps(material: Material, surface: Surface, step: float, f: Fragment) -
             apply_normal_map(material, surface, at, texel, f)
         elif slot == "bump_texture":
             apply_bump_map(material, surface, at, texel[0], f)
+        elif slot == "transmission_texture":
+            f.transmission = f.transmission * texel[0]
         elif slot == "occlusion_texture":
             f.occlusion = mix(1, texel[0], material.occlusion_strength)
         else:

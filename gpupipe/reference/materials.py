@@ -23,6 +23,7 @@ class Fragment:
     metallic: Array
     roughness: Array
     occlusion: Array
+    transmission: Array
 
 
 def light(material: Material, f: Fragment, direction: Array) -> Array:
@@ -38,7 +39,7 @@ def light(material: Material, f: Fragment, direction: Array) -> Array:
         distribution = a2 / (dot(off, off) + a2 * n_h**2 + 1e-12) ** 2
         masking = (n_l + np.sqrt(a2 + (1 - a2) * n_l**2)) * (n_v + np.sqrt(a2 + (1 - a2) * n_v**2))
         grazing = _schlick(dot(f.to_eye, half))
-        diffuse = reflected * _diffuse_share(material, f) * (1 - mix(0.04, 1, grazing))
+        diffuse = reflected * _diffuse_share(f) * (1 - mix(0.04, 1, grazing))
         reflected = diffuse + mix(_head_on(f), 1, grazing) * distribution / masking
     return np.asarray(reflected * n_l)
 
@@ -50,14 +51,14 @@ def ambient(material: Material, f: Fragment, diffuse: Array, reflected: Array) -
     r, n_v = f.roughness, dot(f.normal, f.to_eye).clip(0, 1)
     a = np.minimum((1 - r) ** 2, 2 ** (-9.28 * n_v)) * (1 - r) + 0.0425 - 0.0275 * r
     scale, bias = 1.04 - 0.572 * r - 1.04 * a, np.maximum(1.04 * a + 0.022 * r - 0.04, 0)
-    matt = f.color[:3] * _diffuse_share(material, f) * (1 - (0.04 * scale + bias))
+    matt = f.color[:3] * _diffuse_share(f) * (1 - (0.04 * scale + bias))
     return np.asarray((matt * diffuse + (_head_on(f) * scale + bias) * reflected) * f.occlusion)
 
 
-def transmitted(material: PBR, f: Fragment) -> Array:
+def transmitted(f: Fragment) -> Array:
     """What thin glass lets through from behind."""
     unreflected = 1 - mix(0.04, 1, _schlick(abs(dot(f.normal, f.to_eye))))
-    return np.asarray(f.color[:3] * material.transmission * (1 - f.metallic) * unreflected)
+    return np.asarray(f.color[:3] * f.transmission * (1 - f.metallic) * unreflected)
 
 
 def _schlick(cosine: Array) -> Array:
@@ -68,5 +69,5 @@ def _head_on(f: Fragment) -> Array:
     return mix(0.04, f.color[:3], f.metallic)
 
 
-def _diffuse_share(material: PBR, f: Fragment) -> Array:
-    return np.asarray((1 - f.metallic) * (1 - material.transmission))
+def _diffuse_share(f: Fragment) -> Array:
+    return np.asarray((1 - f.metallic) * (1 - f.transmission))

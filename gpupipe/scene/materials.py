@@ -20,6 +20,7 @@ TEXTURE_SLOTS = {
     "bump_texture": False,
     "occlusion_texture": False,
     "metallic_roughness_texture": False,
+    "transmission_texture": False,
 }
 
 
@@ -177,7 +178,8 @@ class PBR(Lit):
     """glTF 2.0's metallic-roughness material.
 
     `metallic_roughness_texture` scales `roughness` by its green channel and `metallic` by its blue.
-    `transmission` is the share of light that passes through, tinted, as through thin glass.
+    `transmission` is the share of light that passes through, tinted, as through thin glass;
+    `transmission_texture` scales it by its red channel.
     With an `ior` over 1, the index of refraction, the ray tracer takes the mesh as solid glass.
     """
 
@@ -185,6 +187,7 @@ class PBR(Lit):
     roughness: float = 0.5
     metallic_roughness_texture: Any = None
     transmission: float = 0.0
+    transmission_texture: Any = None
     ior: float = 1.0
 
     def __post_init__(self) -> None:

@@ -179,6 +179,8 @@ DEVICE void apply_maps(const Pipeline& p, const Placed& placed, const Material& 
         } else if (slot == BUMP_MAP) {
             FOR_SOME_LANES(i, count) rise.set(i, (rise[i] - float2{texel.x[i], texel.x[i]}) * size);
             apply_bump_map(p, material, surface, at, rise, inputs);
+        } else if (slot == TRANSMISSION_MAP) {
+            FOR_SOME_LANES(i, count) inputs.transmission[i] *= texel.x[i];
         } else if (slot == OCCLUSION_MAP) {
             const float strength = material.occlusion_strength;
             FOR_SOME_LANES(i, count) inputs.occlusion[i] = mix(1.0f, texel.x[i], strength);

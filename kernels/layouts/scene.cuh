@@ -25,7 +25,8 @@ constexpr int NORMAL_MAP = 2;
 constexpr int BUMP_MAP = 3;
 constexpr int OCCLUSION_MAP = 4;
 constexpr int METALLIC_ROUGHNESS_MAP = 5;
-constexpr int TEXTURE_SLOTS = 6;
+constexpr int TRANSMISSION_MAP = 6;
+constexpr int TEXTURE_SLOTS = 7;
 constexpr int REACH_ALL = 0;
 constexpr int REACH_PBR = 1;
 constexpr int REACH_METALS = 2;
@@ -75,7 +76,7 @@ struct alignas(16) Material {  // See gpupipe/scene/materials.py.
     u8 double_sided;
     u8 is_layered;
     u8 blocks_light;
-    const Texture* textures[6];  // Any may be null.
+    const Texture* textures[7];  // Any may be null.
     const u8* uniforms;          // A user's shader, as its struct. Or null.
 };
 

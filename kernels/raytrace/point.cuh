@@ -132,6 +132,7 @@ DEVICE void paint(const Target& target, Edges edges, const Neighbours& neighbour
         if (slot == EMISSIVE_MAP) f.emissive *= xyz(texel);
         if (slot == OCCLUSION_MAP) f.occlusion = mix(1.0f, texel.x, material.occlusion_strength);
         if (slot == METALLIC_ROUGHNESS_MAP) f.roughness *= texel.y, f.metallic *= texel.z;
+        if (slot == TRANSMISSION_MAP) f.transmission *= texel.x;
         if (slot != NORMAL_MAP && slot != BUMP_MAP) continue;
 
         const float* m = texture->transform;

@@ -80,8 +80,9 @@ def test_all_maps_share_one_image(dressed):
         normalTexture=info | {"scale": 2},
         occlusionTexture=info | {"strength": 0.5, "texCoord": 1},
         emissiveTexture=info,
+        extensions={"KHR_materials_transmission": {"transmissionTexture": info}},
     ).material
-    assert len(material.textures) == 5
+    assert len(material.textures) == 6
     assert len({texture.image for texture in material.textures.values()}) == 1
     assert (material.normal_scale, material.occlusion_strength) == (2, 0.5)
     assert (material.texture.uv_set, material.occlusion_texture.uv_set) == (0, 1)

@@ -85,6 +85,14 @@ def test_glass_tints_what_lies_behind_and_does_not_hide_it(backend):
     np.testing.assert_allclose(frame.linear - (0.96, 0.48, 0.24, 1), 0, atol=1e-6)
 
 
+def test_a_texture_says_where_glass_is_clear(backend):
+    halves = gp.Texture(np.array([[0, 255]], np.uint8), filter="nearest")
+    glass = quad(gp.PBR("white", transmission=1, transmission_texture=halves), scale=9)
+    scene = scene_of(glass, quad(gp.Unlit(), z=-3, scale=9), gp.AmbientLight(intensity=0))
+    red = draw(backend, scene, gp.Camera.orthographic((0, 0, 0), (0, 0, -1))).linear[..., 0]
+    np.testing.assert_allclose(red, np.broadcast_to(np.repeat([0, 0.96], 24), red.shape), atol=1e-6)
+
+
 @pytest.mark.parametrize("samples", [2, 4, 8, 16])
 @pytest.mark.parametrize("alpha", [1, 0.5])
 def test_coverage_is_the_share_of_the_standard_positions(backend, samples, alpha):
