@@ -3,10 +3,10 @@
 from typing import Any
 
 from gpupipe.devices import layouts
-from gpupipe.devices.base import Buffer, Device, Launch, Work
+from gpupipe.devices.base import Buffer, Device
 from gpupipe.devices.layouts import CONSTANTS
-from gpupipe.devices.sources import Module
 from gpupipe.errors import OutOfMemoryError
+from gpupipe.pipeline.lens import LENS_BUFFERS, place_samples
 from gpupipe.pipeline.options import features_of, fields_of
 from gpupipe.pipeline.tables import SceneTables
 from gpupipe.pipeline.tuning import Tuning
@@ -71,18 +71,9 @@ class Workspace:
         self._fit_canvas(settings.size, self._own_reach, settings.supersample)
         if lens is None:
             return
-        count = self.pixels * (settings.samples + (settings.samples > 1))
-        if "lens_samples" not in self.fields:
-            self.fields["lens_samples"] = device.allocate(12 * count)
-        self.fields.pop("lens_cells", None)
-        self.fields["lens_cells"] = device.allocate(4 * lens.cells[0] * lens.cells[1], fill=0xFF)
-        grid = device.upload(lens.grid * SUBPIXELS)
-        self.fields.update(lens_grid=grid, lens_columns=lens.grid.shape[1], lens_step=lens.step)
-        arguments = [layouts.records("Pipeline", **self.fields), *lens.cells]
-        launch = Launch(
-            Module("prepare/lens.cu"), "place_samples", arguments, Work(count, "thread")
-        )
-        device.stopwatch.add("prepare", device.run([launch]))
+        for name in LENS_BUFFERS:  # Free the old ones first.
+            self.fields.pop(name, None)
+        self.fields |= place_samples(device, self.fields, lens)
         self._fit_canvas(lens.cells, SUBPIXELS // 2, has_lone_layers=True)
         self.lens = lens
 

@@ -20,7 +20,7 @@ class LensSamples:
         )
         places = 0.5 + _between(above, below, down)
         has_ray = ((places >= 0) & (places < np.c_[list(lens.cells)] * SUBPIXELS)).all(axis=0)
-        self.cells, self.places = lens.cells, np.where(has_ray, places, 0).astype(np.int64)
+        self.cells, self.places = lens.cells, np.where(has_ray, places, -1).astype(np.int64)
 
         # In the order of their cells, the samples of any stretch of a row lie side by side.
         x, y = self.places[:, has_ray] // SUBPIXELS

@@ -2,14 +2,15 @@
 //
 // A lens that distorts bends straight edges, but leaves each ray straight. So triangles are still
 // projected through a pinhole, and it is the samples that move: to where their rays cross that
-// pinhole's image. Its pixels become cells, each with a list of the samples that fell into it.
-// Coverage and depth are then exact at every sample, and no image is ever resampled.
-// This is an irregular z-buffer (Johnson, Lee, Burns and Mark, 2005).
+// pinhole's image. Its pixels become cells, and the samples are sorted by the cell that they fall
+// into. Coverage and depth are then exact at every sample, and no image is ever resampled. This is
+// an irregular z-buffer (Johnson, Lee, Burns and Mark, 2005).
 #pragma once
 
 #include "common/keys.cuh"
 
 constexpr int CENTER = -1;  // In place of a sample's number.
+constexpr int NO_RAY = -1;
 
 // Where the ray through a point of the image crosses the pinhole's, in subpixels; or NaN.
 DEVICE double through_lens(const Pipeline& p, float2 subpixel, int axis) {
@@ -25,20 +26,33 @@ DEVICE double through_lens(const Pipeline& p, float2 subpixel, int axis) {
 DEVICE float2 sample_place(const Pipeline& p, int x, int y, int s) {
     if (LENS) {
         const u64 plane = s != CENTER ? s : MULTISAMPLE ? p.sample_count : 0;
-        const LensSample& sample = p.lens_samples[plane * p.plane_size + y * p.pitch + x];
-        return {float(sample.x), float(sample.y)};
+        const LensPlace place = p.lens_places[plane * p.plane_size + y * p.pitch + x];
+        return {float(place.x), float(place.y)};
     }
     return MULTISAMPLE && s != CENTER ? center_of(x, y) + sample_offset(p, s) : center_of(x, y);
 }
 
-// Calls visit(sample, dx, dy) for each sample in a cell, with its place from the cell's centre.
-// While rasterizing, `width` and `height` count cells.
-template <class Visit>
-DEVICE void for_each_in_cell(const Pipeline& p, int x, int y, Visit visit) {
+// Looks at the samples in some cells of a row, from (x, y) on, which lie side by side.
+// key_at(dx, dy) is the key that far from the first cell's centre, and draw(sample, key) gets
+// those that are not empty. While rasterizing, `width` and `height` count cells.
+template <class KeyAt, class Draw>
+DEVICE void for_each_in_cells(const Pipeline& p, int x, int y, int cells, KeyAt key_at, Draw draw) {
     constexpr int SIDE = 1 << SUBPIXEL_BITS;
-    for (u32 next = x < p.width ? p.lens_cells[y * p.width + x] : NO_LINK; next != NO_LINK;) {
-        const LensSample sample = p.lens_samples[next];
-        visit(next, sample.x % SIDE - SIDE / 2, sample.y % SIDE - SIDE / 2);
-        next = sample.next;
+    const u32* row = p.lens_cells + y * (p.width + 1);
+    const u32 end = row[min(x + cells, p.width)];
+    for (u32 first = row[min(x, p.width)]; first < end; first += RASTER_LANES) {
+        const u32* places = p.sorted_places + first;  // The buffer has room past its end.
+        const int left = min(end - first, u32(RASTER_LANES));
+        u64 keys[RASTER_LANES], drawn = 0;
+        VECTORIZE for (int i = 0; i < RASTER_LANES; i++) {
+            const int place = places[i],
+                      dx = i < left ? (place >> SUBPIXEL_BITS) - x * SIDE - SIDE / 2 : 0;
+            keys[i] = key_at(dx, (place & (SIDE - 1)) - SIDE / 2);
+            drawn |= u64((i < left) & (keys[i] != EMPTY_KEY)) << u64(i);
+        }
+        for (; drawn; drawn &= drawn - 1) {
+            const int i = RASTER_LANES == 1 ? 0 : __ffsll(drawn) - 1;
+            draw(p.sorted_samples[first + i], keys[i]);
+        }
     }
 }

@@ -135,10 +135,9 @@ struct LooseLayer {  // A layer of one sample, shaded, and out of its list: see 
     LayerColor color;
 };
 
-struct LensSample {  // See common/lens.cuh.
-    int x;           // In subpixels.
+struct alignas(8) LensPlace {  // In subpixels: see common/lens.cuh.
+    int x;
     int y;
-    u32 next;  // In the list of its cell.
 };
 
 // Queue lengths and statistics. Each pass has its own.
@@ -184,9 +183,11 @@ struct Pipeline {
     u64 sample_ys;
     int sample_reach;  // The furthest, in subpixels.
     u32 supersample;
-    float texture_step;        // From one shaded point to the next, in subpixels.
-    LensSample* lens_samples;  // Laid out as keys are, and always with the centres.
-    u32* lens_cells;
+    float texture_step;      // From one shaded point to the next, in subpixels.
+    LensPlace* lens_places;  // Laid out as keys are, and always with the centres.
+    u32* lens_cells;         // Where each cell's samples start, in the next two.
+    u32* sorted_places;      // x in subpixels, above y within the cell.
+    u32* sorted_samples;
     const double* lens_grid;  // See gpupipe/scene/lens.py. Here it is in subpixels.
     int lens_columns;
     int lens_step;

@@ -83,13 +83,10 @@ struct Pen {
         }
     }
 
-    // Draws into the samples that a lens has put into one cell.
-    // key_at(dx, dy) is the key that far from the cell's centre, or EMPTY_KEY.
+    // Draws into the samples that a lens has put into some cells: see for_each_in_cells.
     template <class KeyAt>
-    DEVICE void draw_cell(int column, int row, KeyAt key_at) {
-        for_each_in_cell(p, column, row, [&](u32 sample, int dx, int dy) {
-            const u64 key = key_at(dx, dy);
-            if (key == EMPTY_KEY) return;
+    DEVICE void draw_cells(int column, int row, int cells, KeyAt key_at) {
+        for_each_in_cells(p, column, row, cells, key_at, [&](u32 sample, u64 key) {
             if (!LAYERS) return test<true>(p.keys[sample], key);
             const int x = sample % p.pitch, y = sample % p.plane_size / p.pitch;
             u64 layer;
@@ -120,15 +117,11 @@ struct Brush {
             return MULTISAMPLE ? sampler.nudged(center, sample_x(p, s), sample_y(p, s)) : center;
         };
         if (LENS) {
-            for (int i = 0; i < RASTER_LANES; i++) {
-                const Edges<Number> center = first + sampler.right * i;
-                if (!covers(center + sampler.slack())) continue;
-                pen.draw_cell(x + i, y, [&](int dx, int dy) {
-                    Edges<Number> edges = sampler.shifted(center, dx, dy);
-                    return covers(edges) ? key_at(edges) : EMPTY_KEY;
-                });
-            }
-            return;
+            return pen.draw_cells(x, y, RASTER_LANES, [&](int dx, int dy) {
+                const Edges<Number> edges = sampler.shifted(first, dx, dy);
+                const u64 key = key_at(edges);
+                return covers(edges) ? key : EMPTY_KEY;
+            });
         }
         if (LAYERS && MULTISAMPLE) {
             for (int i = 0; i < RASTER_LANES; i++) {

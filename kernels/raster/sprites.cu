@@ -21,7 +21,7 @@ DEVICE void draw_point(Pen& pen, Claim& claim, Snapped at, int half, u64 id) {
                 return is_inside ? key : EMPTY_KEY;
             };
             if (LENS) {
-                pen.draw_cell(x, y, key_beside);
+                pen.draw_cells(x, y, 1, key_beside);
                 continue;
             }
             auto key_at = [&](int s) {
