@@ -1,12 +1,12 @@
 """A rendered frame."""
 
-import io
 from functools import cached_property
 from os import PathLike
 from typing import TYPE_CHECKING, NamedTuple
 
 from gpupipe.errors import OutputError
-from gpupipe.formats.images import save_image, write_png
+from gpupipe.formats.images import save_image
+from gpupipe.formats.png import encode_png
 from gpupipe.outputs import Outputs
 from gpupipe.scene.arrays import Array
 from gpupipe.scene.camera import Camera
@@ -81,8 +81,7 @@ class Frame(Outputs):
         """How a notebook shows a frame."""
         if "color" not in self.outputs:
             return None
-        write_png(self.color, stream := io.BytesIO())
-        return stream.getvalue()
+        return encode_png(self.color)
 
     def __repr__(self) -> str:
         height, width = next(iter(self._result.arrays.values())).shape[:2]

@@ -1,5 +1,7 @@
 """Gathers the commands, and turns errors and warnings into single lines."""
 
+import atexit
+import gc
 import logging
 import sys
 import warnings
@@ -34,6 +36,10 @@ app.add_typer(lab, name="lab")
 
 def main() -> None:
     """The `gpupipe` program."""
+    # The imports are most of a short run's objects. Spare the collector going over them again,
+    # and over all else at the exit.
+    gc.freeze()
+    atexit.register(gc.freeze)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("gpupipe").setLevel(logging.INFO)
     warnings.showwarning = lambda message, *_, **__: _say("warning", message)

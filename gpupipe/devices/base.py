@@ -110,6 +110,8 @@ class Device(ABC):
         """Get these modules ready to launch, compiling side by side those that are not cached."""
         missing = [module for module in dict.fromkeys(modules) if module not in self._modules]
         if missing:
+            # The largest first, so that no core is left alone with one at the end.
+            missing.sort(key=lambda module: -sum(map(len, module.sources())))
             with self.stopwatch.time("compile"), ThreadPoolExecutor(os.cpu_count()) as pool:
                 for module, path in zip(missing, pool.map(self._compile, missing), strict=True):
                     self._modules[module] = self._open(path)

@@ -6,6 +6,7 @@ import mmap
 import os
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +16,9 @@ import platformdirs
 from gpupipe.errors import FileError
 
 log = logging.getLogger("gpupipe")
+
+_SAME_WAIT = 15  # Seconds. Compiles that start closer together belong to one wait.
+_announced = float("-inf")
 
 # For each cache folder that has failed, a temporary one that lasts as long as the process.
 _stand_ins: dict[Path, "tempfile.TemporaryDirectory[str]"] = {}
@@ -40,7 +44,7 @@ def cached(label: str, inputs: Iterable[str], suffix: str, build: Callable[[], b
     for place in [home, Path(_stand_ins[home].name)] if home in _stand_ins else [home]:
         if path := _find(place / key, suffix):
             return path
-    log.info("compiling %s", label)
+    _announce(label)
     binary = build()
     name = f"{key}/{_digest(binary)}{suffix}"
     try:
@@ -54,6 +58,15 @@ def cached(label: str, inputs: Iterable[str], suffix: str, build: Callable[[], b
             f"{problem}, nor in a temporary folder ({error.strerror}): "
             "set GPUPIPE_CACHE or TMPDIR to another folder"
         ) from None
+
+
+def _announce(label: str) -> None:
+    """Name each module in the log. A script or a notebook that keeps none gets one line a wait."""
+    global _announced
+    log.info("compiling %s", label)
+    last, _announced = _announced, time.monotonic()
+    if not log.hasHandlers() and _announced - last > _SAME_WAIT:
+        log.warning("gpupipe: building kernels, which takes a few seconds and is then cached")
 
 
 def _digest(data: bytes) -> str:

@@ -31,6 +31,7 @@ _OPTIONS = (
     *("-shared", "-fPIC", "-pthread", "-w"),
 )
 _X86 = platform.machine().lower() in ("x86_64", "amd64")
+_IS_LINUX_X86 = _X86 and sys.platform == "linux"
 _NATIVE = ("-march=native", "-mprefer-vector-width=512") if _X86 else ()
 _TARGETS = {
     "cpu": ("-DGPUPIPE_CPU", "-O3", *_NATIVE),
@@ -66,7 +67,13 @@ class Compiler:
         text = module.text + footer
 
         def compile(unit: str, output: str) -> None:
-            _run([*command, f"-I{module.root}", unit, "-o", output], str(module))
+            words = [*command, f"-I{module.root}", unit]
+            if "ziglang" in command and _IS_LINUX_X86 and not module.prelude:
+                # Zig's first ordinary link takes seconds to build a runtime library. Our kernels
+                # need only a few functions of libc, which this process has already.
+                _run([*words, "-c", "-o", f"{unit}.o"], str(module))
+                words = [*self.command, "-shared", "-nostdlib", f"{unit}.o"]
+            _run([*words, "-o", output], str(module))
 
         inputs = [self.identity, *command, text, *module.sources()]
         path = cached(f"{module} for {target}", inputs, ".so", lambda: self._build(text, compile))

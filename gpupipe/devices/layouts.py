@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import cache
 from itertools import takewhile
 from typing import Any
 
@@ -86,6 +87,7 @@ def leading_numbers(name: str, up_to: str) -> np.dtype[Any]:
     return np.dtype([("", number) for number in numbers])
 
 
+@cache
 def assertions() -> str:
     """C++ that fails to compile unless the compiler lays out each struct as this module did."""
     lines = []

@@ -23,6 +23,7 @@ class Module:
     features: tuple[str, ...] = ()
     root: Path = KERNELS
     prelude: str = ""  # Users' shaders.
+    only: str = ""  # The one kernel that is wanted, if the others would take long to compile.
 
     def __str__(self) -> str:
         return " ".join([self.file, *self.features, *["with shaders"] * bool(self.prelude)])
@@ -30,7 +31,8 @@ class Module:
     @property
     def kernels(self) -> dict[str, list[str]]:
         """Each kernel's name, and the C types of its parameters."""
-        return _signatures(self.root, self.file)
+        every = _signatures(self.root, self.file)
+        return {self.only: every[self.only]} if self.only else every
 
     @property
     def text(self) -> str:
@@ -40,18 +42,22 @@ class Module:
 
     def sources(self) -> list[str]:
         """The text of every file that goes into it."""
-        names = [self.file, *["shaders/open.cuh", "shaders/close.cuh"] * bool(self.prelude)]
-        texts = []
-        for name in names:
-            texts.append(read(self.root / name))
-            names.extend(new for new in _included(texts[-1]) if new not in names)
-        return texts
+        shaders = ["shaders/open.cuh", "shaders/close.cuh"] * bool(self.prelude)
+        return [read(path) for path in _with_includes(self.root, self.file, *shaders)]
 
 
 @cache
 def read(path: Path) -> str:
     """A source file."""
     return path.read_text(encoding="utf-8")
+
+
+@cache
+def _with_includes(root: Path, *files: str) -> list[Path]:
+    names = list(files)
+    for name in names:
+        names.extend(new for new in _included(read(root / name)) if new not in names)
+    return [root / name for name in names]
 
 
 @cache

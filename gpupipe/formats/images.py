@@ -8,12 +8,12 @@ from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from types import SimpleNamespace
-from typing import IO
 
 import numpy as np
 from PIL import Image
 
 from gpupipe.errors import FileError
+from gpupipe.formats.png import encode_png
 from gpupipe.scene.arrays import Array
 
 _WITHOUT_ALPHA = (".jpg", ".jpeg", ".bmp", ".ppm")
@@ -33,11 +33,6 @@ def atomic_file(path: Path) -> Iterator[Path]:
         raise FileError(f"cannot write {path}: {error.strerror or error}") from None
 
 
-def write_png(color: Array, target: Path | IO[bytes]) -> None:
-    """Light compression is about three times as fast as the default, for a quarter more bytes."""
-    Image.fromarray(color).save(target, "PNG", compress_level=1)
-
-
 def save_image(array: Array, path: str | PathLike[str], is_color: bool) -> None:
     """Write an output in the format that the path's extension names."""
     path = Path(path)
@@ -54,7 +49,7 @@ def save_image(array: Array, path: str | PathLike[str], is_color: bool) -> None:
         if suffix == ".npy":
             np.save(SimpleNamespace(write=file.write), array)
         elif suffix == ".png":
-            write_png(array, file)
+            file.write(encode_png(array))
         else:
             image = Image.fromarray(array)
             if suffix in _WITHOUT_ALPHA:  # Show it as a page would: on white.

@@ -76,7 +76,7 @@ def _metered_brightness(scene: Scene, lamps: list[Node]) -> float:
     return float(level)
 
 
-def _sample(node: Node, count: int, random: np.random.Generator) -> tuple[Array, ...]:
+def _sample(node: Node, count: int, random: "np.random.Generator") -> tuple[Array, ...]:
     """Random points on a node: where, facing which way, for how much area, and if two-sided."""
     mesh, world = node.mesh, node.world_transforms()
     assert mesh is not None

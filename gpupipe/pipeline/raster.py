@@ -1,5 +1,6 @@
 """The Raster stage: three tiers of triangle size. The kernels are in kernels/raster/."""
 
+from dataclasses import replace
 from typing import Any
 
 from gpupipe.devices.base import Work
@@ -16,7 +17,7 @@ def clusters(plan: Plan, chunk: dict[str, int] | None = None) -> None:
         stage, kernel, count = "vertex+raster", "vertex_raster", plan.fields["clusters_capacity"]
     else:
         stage, kernel, count = "raster", "raster_clusters", plan.fields["chunk_capacity"]
-    module, work = _module(plan, "raster/raster.cu"), Work(4 * count, "warp")
+    module, work = replace(_module(plan, "raster/raster.cu"), only=kernel), Work(4 * count, "warp")
     plan.add(stage, module, kernel, work, fields=chunk, shared_per_warp=_workbench_bytes(plan))
 
 

@@ -56,15 +56,20 @@ class Environment:
             np.concatenate([sharp, sharp[:, :1]], 1), column % sharp.shape[1], row
         )
         directions, light = self._samples
+        columns = np.ascontiguousarray(directions.T)
         for level, side in list(enumerate(_WORKING_SIDES))[1:]:
             alpha_squared = np.float32(level / (LEVELS - 1)) ** 4
             mirrored = _unfolded_directions(side)
             total = np.empty((side, side, 4), np.float32)
+            cosine, spread = np.empty((2, side, len(directions)), np.float32)
             for row_of_map, toward in zip(total, mirrored, strict=True):  # A row fits in the cache.
-                cosine = toward @ directions.T
+                np.matmul(toward, columns, out=cosine)
                 # GGX's lobe, seen along the normal: then (n·h)² is (1 + n·l) / 2.
-                spread = cosine * ((alpha_squared - 1) / 2) + (alpha_squared + 1) / 2
-                row_of_map[:] = (np.maximum(cosine, 0) / (spread * spread)) @ light
+                np.multiply(cosine, (alpha_squared - 1) / 2, out=spread)
+                spread += (alpha_squared + 1) / 2
+                cosine.clip(0, 2, out=cosine)
+                cosine /= np.square(spread, out=spread)
+                row_of_map[:] = cosine @ light
             # Enlarge it along one axis and then the other.
             place = np.linspace(0, side - 1, SIDE, dtype=np.float32)[:, None]
             tents = np.maximum(1 - abs(place - np.arange(side, dtype=np.float32)), 0)

@@ -1,6 +1,7 @@
 """Textures and their mipmaps."""
 
 from dataclasses import KW_ONLY, dataclass, field
+from functools import cache
 from os import PathLike
 from typing import IO, Any
 
@@ -15,6 +16,7 @@ WRAPS = ("repeat", "clamp", "mirror")
 FILTERS = ("nearest", "bilinear", "trilinear", "anisotropic")
 TOO_MANY_PIXELS = "Scale it down or, if you trust it, raise PIL.Image.MAX_IMAGE_PIXELS."
 _TEXEL_OF_BYTE = np.rint(LINEAR_OF_BYTE * 65535).astype(np.uint16)
+_BAND_PIXELS = 1 << 14
 _UNMOVED = frozen(np.eye(2, 3, dtype=np.float32))
 
 
@@ -25,17 +27,23 @@ class Mipmap:
     """
 
     def __init__(self, pixels: Array, is_srgb: bool) -> None:
-        if pixels.dtype != np.uint8:
-            texels = np.rint(pixels * 65535).astype(np.uint16)
-        elif is_srgb:
-            texels = _TEXEL_OF_BYTE[pixels]
-            texels[..., 3] = pixels[..., 3] * np.uint16(257)
-        else:
-            texels = pixels * np.uint16(257)
+        texels = np.empty(pixels.shape, np.uint16)
+        for rows in _bands(pixels):
+            if pixels.dtype != np.uint8:
+                texels[rows] = np.rint(pixels[rows] * 65535)
+            elif is_srgb:  # Two channels at a time.
+                pairs, out = pixels[rows].view("<u2"), texels[rows].view("<u4")
+                out[..., 0] = _two_texels(True).take(pairs[..., 0])
+                out[..., 1] = _two_texels(False).take(pairs[..., 1])
+            else:
+                np.multiply(pixels[rows], np.uint16(257), out=texels[rows])
         self.levels: list[Array] = [texels]
-        while max(self.levels[-1].shape[:2]) > 1:
-            sums = _halve(_halve(self.levels[-1], axis=0), axis=1)
-            self.levels.append(((sums + 2) // 4).astype(np.uint16))
+        while max((above := self.levels[-1]).shape[:2]) > 1:
+            level = np.empty((max(len(above) // 2, 1), max(above.shape[1] // 2, 1), 4), np.uint16)
+            for rows in _bands(level):
+                sums = _halve_columns(_halve(above, rows))
+                level[rows] = (sums + 2) >> 2
+            self.levels.append(level)
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,9 +104,12 @@ class Pixels:
 
     def __init__(self, image: Any) -> None:
         pixels = pixels_of(image, "a texture")
-        if pixels.dtype == np.uint8 and pixels.shape[2] in (3, 4):
+        if pixels.dtype == np.uint8 and pixels.shape[2] == 4:
+            self._rgba = np.array(pixels, order="C")
+        elif pixels.dtype == np.uint8 and pixels.shape[2] == 3:
             self._rgba = np.full((*pixels.shape[:2], 4), 255, np.uint8)
-            self._rgba[..., : pixels.shape[2]] = pixels
+            for channel in range(3):  # Far quicker than three bytes at a time.
+                self._rgba[..., channel] = pixels[..., channel]
         else:
             self._rgba = linear_rgba(pixels, "a texture")
             if self._rgba.max() > 1:
@@ -143,7 +154,7 @@ def read_image(
             image = ImageOps.exif_transpose(image)
         if image.mode.startswith("I;16"):  # Pillow's conversion clips 16-bit grey to white.
             image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-        return np.asarray(image.convert("RGBA"))
+        return np.asarray(image if image.mode == "RGBA" else image.convert("RGBA"))
     except Image.DecompressionBombError as error:
         raise FileError(f"cannot read the image: {error} {TOO_MANY_PIXELS}") from None
     except (OSError, SyntaxError, ValueError) as error:
@@ -157,16 +168,37 @@ def _check_size(width: int, height: int) -> None:
         )
 
 
-def _halve(image: Array, axis: int) -> Array:
-    """Halve one axis, rounding down. Each result is twice the mean of the area that it covers."""
-    lines = np.moveaxis(image, axis, 0)
-    half = len(lines) // 2
+def _bands(image: Array) -> list[slice]:
+    """Its rows, in runs that are short enough to be worked on within the processor's cache."""
+    height, step = len(image), 1 + _BAND_PIXELS // image.shape[1]
+    return [slice(first, min(first + step, height)) for first in range(0, height, step)]
+
+
+@cache
+def _two_texels(second_is_srgb: bool) -> Array:
+    """For each pair of bytes, their 16-bit values side by side. The first is sRGB."""
+    second = _TEXEL_OF_BYTE if second_is_srgb else np.arange(256) * 257
+    return np.asarray(second.astype(np.uint32)[:, None] << 16 | _TEXEL_OF_BYTE).ravel()
+
+
+def _halve(lines: Array, wanted: slice) -> Array:
+    """Some lines of an image of half the height. Each is twice the mean of what it covers."""
+    half, own = len(lines) // 2, lines[2 * wanted.start : 2 * wanted.stop + 1]
     if len(lines) == 1:
-        sums = lines * np.uint32(2)
-    elif len(lines) % 2 == 0:
-        sums = np.add(lines[0::2], lines[1::2], dtype=np.uint32)
-    else:  # Each new line covers 2 + 1/half old ones, so three of them have a share in it.
-        i = np.arange(half, dtype=np.float32)[:, None, None]
-        mixed = lines[:-1:2] * (half - i) + lines[1::2] * np.float32(half) + lines[2::2] * (i + 1)
-        sums = np.rint(mixed * (2 / len(lines))).astype(np.uint32)
-    return np.moveaxis(sums, 0, axis)
+        return np.asarray(lines * np.uint32(2))
+    if len(lines) % 2 == 0:
+        return np.asarray(np.add(own[0 : len(own) - 1 : 2], own[1::2], dtype=np.uint32))
+    # Each new line covers 2 + 1/half old ones, so three of them have a share in it.
+    i = np.arange(wanted.start, wanted.stop, dtype=np.float32)[:, None, None]
+    mixed = own[:-1:2] * (half - i) + own[1::2] * np.float32(half) + own[2::2] * (i + 1)
+    return np.asarray(np.rint(mixed * (2 / len(lines))).astype(np.uint32))
+
+
+def _halve_columns(sums: Array) -> Array:
+    """The same across a (H,W,4) uint32 image."""
+    if sums.shape[1] % 2:
+        return _halve(sums.swapaxes(0, 1), slice(0, sums.shape[1] // 2)).swapaxes(0, 1)
+    pixels = sums.view("V16")  # NumPy moves whole pixels far quicker than four numbers each.
+    return np.asarray(
+        pixels[:, 0::2].copy().view(np.uint32) + pixels[:, 1::2].copy().view(np.uint32)
+    )

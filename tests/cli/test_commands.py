@@ -75,10 +75,17 @@ def test_doctor_lists_registers_and_spills():
     assert (name, spilled) == ("vertex_raster", "0") and 16 <= int(registers) <= 255
 
 
-def test_importing_loads_neither_cupy_nor_an_extra():
-    done = run(sys.executable, "-c", "import sys, gpupipe.cli.main; print(*sys.modules)")
-    assert "gpupipe" in done.stdout.split()
-    assert not {"cupy", "cuda", "matplotlib", "moderngl", "trimesh"} & set(done.stdout.split())
+OPTIONAL = """cupy cuda torch ziglang DracoPy meshopt trimesh collada lxml networkx pycolmap
+OpenEXR matplotlib moderngl embreex IPython elftools dask distributed av viser pyrender
+scipy numpy.random"""
+
+
+@pytest.mark.parametrize("arguments", [["-c", "import gpupipe"], ["-m", "gpupipe", "--help"]])
+def test_starting_loads_neither_cupy_nor_an_extra(arguments):
+    done = run(sys.executable, "-X", "importtime", *arguments)  # It lists failed attempts too.
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert done.returncode == 0 and "gpupipe.renderer" in loaded
+    assert not set(OPTIONAL.split()) & loaded
 
 
 @pytest.mark.slow

@@ -19,6 +19,11 @@ logging.basicConfig(level=logging.INFO)
 for _ in range(2):
     open_device("cpu").load([Module("common/frame.cu"), Module("host/cpu.cpp")])
 """
+LOAD_TWO = """
+from gpupipe.devices import open_device
+from gpupipe.devices.sources import Module
+open_device("cpu").load([Module("common/frame.cu"), Module("host/cpu.cpp")])
+"""
 
 
 def fetch(build=lambda: b"whole", name="input"):
@@ -101,3 +106,16 @@ def test_a_read_only_full_or_noexec_disk_compiles_once_and_warns_once(tmp_path, 
 def test_with_no_usable_temporary_folder_either_the_error_says_so(tmp_path, options, cause):
     error = load_twice(tmp_path, options, TMPDIR=str(tmp_path)).stderr.rpartition("gpupipe.errors")
     assert cause in error[2] and "TMPDIR" in error[2] and error[1]
+
+
+def test_a_script_with_no_log_is_told_once_that_kernels_are_being_built(tmp_path):
+    def run():
+        command, variables = [sys.executable, "-c", LOAD_TWO], {"GPUPIPE_CACHE": str(tmp_path)}
+        done = subprocess.run(
+            command, env=os.environ | variables, cwd=Path(__file__).parents[2], capture_output=True
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stderr
+
+    assert run().count(b"building kernels") == 1
+    assert run() == b""
