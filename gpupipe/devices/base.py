@@ -3,14 +3,14 @@
 import math
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from gpupipe.devices import layouts
+from gpupipe.devices import cache, layouts
 from gpupipe.devices.memory import Memory
 from gpupipe.devices.sources import Module
 from gpupipe.errors import LaunchError
@@ -19,6 +19,7 @@ from gpupipe.stopwatch import Stopwatch
 
 MAX_THREADS = 1024
 MAX_SHARED_BYTES = 48 * 1024
+_LOADED: dict[Hashable, dict[Module, Any]] = {}
 
 
 @dataclass(frozen=True)
@@ -121,6 +122,10 @@ class Device(ABC):
 
     def trim(self) -> None:  # noqa: B027
         """Give back to the system any memory that is only kept in case it is wanted again."""
+
+    def _share_modules(self, *target: Hashable) -> None:
+        """Devices for one target load each module once, which makes a second renderer cheap."""
+        self._modules = _LOADED.setdefault((self.backend, cache.folder(), *target), {})
 
     def _track(self, storage: Any, address: int) -> Buffer:
         buffer = Buffer(address, storage.nbytes, storage)

@@ -60,6 +60,7 @@ class CudaDevice(Device):
         nvrtc.version()
         self.hardware = properties["name"].decode()
         self.arch = f"sm_{properties['major']}{properties['minor']}"
+        self._share_modules(self._gpu.id)
         self._processors = properties["multiProcessorCount"]
         self._functions: dict[tuple[Module, str, int, int], tuple[Any, int]] = {}
         self._events = cupy.cuda.Event(), cupy.cuda.Event()

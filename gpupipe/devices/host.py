@@ -6,9 +6,9 @@ import os
 import platform
 import re
 import threading
-import timeit
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -50,6 +50,7 @@ class HostDevice(Device):
     def __init__(self) -> None:
         super().__init__(free_host_bytes)
         self._compiler = find_compiler()
+        self._share_modules(self._compiler)
         self._runtime = Module(f"host/{self.backend}.cpp")
 
     def new_array(self, shape: tuple[int, ...], dtype: Any) -> tuple[Any, int]:
@@ -93,7 +94,9 @@ class HostDevice(Device):
         buffer.storage.view(np.uint64).sort()
 
     def run(self, launches: Sequence[Launch]) -> float:
-        return timeit.timeit(self.record(launches), number=1) * 1e3
+        replay, start = self.record(launches), perf_counter()
+        replay()
+        return (perf_counter() - start) * 1e3
 
     def record(self, launches: Sequence[Launch]) -> Callable[[], None]:
         self.load([*(launch.module for launch in launches), self._runtime])
