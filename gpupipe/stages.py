@@ -130,7 +130,8 @@ def blend(job: Job, fragments: Fragments, colors: Any) -> Array:
     x, y, depth, triangle = _checked_fragments(job, fragments)
     colors = _checked(colors, "colors", (len(x), 2, 3), np.float32)
     # Ranks stand in for depths: two that differed in a key may be equal as float32 distances.
-    rank = np.argsort(np.argsort(depth, kind="stable"))
+    rank = np.empty(len(x), np.int64)
+    rank[np.argsort(depth, kind="stable")] = np.arange(len(x))
     return job._stages.blend(x, y, rank, triangle, colors)
 
 

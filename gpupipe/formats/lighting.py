@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from gpupipe.scene.arrays import Array
-from gpupipe.scene.graph import Node, Scene
+from gpupipe.scene.graph import Node, Scene, placements
 from gpupipe.scene.lighting import light_table
 from gpupipe.scene.lights import EnvironmentLight
 
@@ -55,7 +55,8 @@ def _metered_brightness(scene: Scene, lamps: list[Node]) -> float:
         return 0
     surfaces = surfaces[:: 1 + len(surfaces) // _SAMPLES]
     random = np.random.default_rng(0)
-    samples = [_sample(node, 1 + _SAMPLES // len(surfaces), random) for node in surfaces]
+    placed = zip(surfaces, placements(surfaces), strict=True)
+    samples = [_sample(*one, 1 + _SAMPLES // len(surfaces), random) for one in placed]
     points, normals, areas, two_sided = (np.concatenate(c) for c in zip(*samples, strict=True))
     brightness = np.zeros(len(points))
     table = light_table(lamps)
@@ -76,9 +77,11 @@ def _metered_brightness(scene: Scene, lamps: list[Node]) -> float:
     return float(level)
 
 
-def _sample(node: Node, count: int, random: "np.random.Generator") -> tuple[Array, ...]:
+def _sample(
+    node: Node, world: Array, count: int, random: "np.random.Generator"
+) -> tuple[Array, ...]:
     """Random points on a node: where, facing which way, for how much area, and if two-sided."""
-    mesh, world = node.mesh, node.world_transforms()
+    mesh = node.mesh
     assert mesh is not None
     corners = mesh.positions[mesh.triangles[random.integers(mesh.triangle_count, size=count)]]
     placed = world[random.integers(len(world), size=count)]

@@ -66,7 +66,7 @@ class LightStore:
             "ShadowMap",
             depths=depths,
             eye=cameras[0].eye,
-            axes=np.resize([camera.rotation for camera in cameras], (18, 3)),
+            axes=np.concatenate([camera.rotation for camera in cameras] * (6 // len(cameras))),
             focal=cameras[0].intrinsics((size, size)).fx,
             size=size,
             faces=len(cameras),

@@ -137,6 +137,11 @@ class Tally:
         words, names = self.rows(report)[views, : self._first_time], np.array(self.names)
         return {name: words[:, names == name] for name in dict.fromkeys(self.names)}
 
+    def total_ms(self, report: bytes) -> float:
+        """The sum of `times`."""
+        first, *_, last = memoryview(report).cast("Q")[self._first_time :][: len(self._steps)]
+        return (last - first) / 1e6
+
     def times(self, report: bytes) -> list[tuple[str, str, float]]:
         """Each launch's stage, kernel and milliseconds: from its start to the next one's."""
         spans = np.diff(self.rows(report)[0, self._first_time :].astype(np.int64)) / 1e6

@@ -40,4 +40,4 @@ def draw_shadow(painter: Painter, light: Camera, box: list[list[float]], address
     """A shadow map is the depth that a light sees."""
     view = make_view(light, painter.workspace.settings.size, box)
     tally, words = painter.draw(view, [address * (name == "depth") for name in OUTPUTS])
-    painter.workspace.device.stopwatch.add("shadows", sum(ms for _, _, ms in tally.times(words)))
+    painter.workspace.device.stopwatch.add("shadows", tally.total_ms(words))

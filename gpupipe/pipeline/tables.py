@@ -67,7 +67,8 @@ class SceneTables:
     def _apply(self, edits: Edits | None) -> None:
         """Upload what has changed in `draws` or, with no edits, all of it."""
         before = dict(self.fields)
-        self._device.load([prepare.CLUSTER, prepare.FIT])  # Side by side.
+        if edits is None:
+            self._device.load([prepare.CLUSTER, prepare.FIT])  # Side by side.
         changed_meshes = self.geometry.update(self.draws, edits)
         largest = max((batch.largest_cluster for batch in self.geometry.batches), default=1)
         self.fields["vertex_stride"] = layouts.round_up(largest, 16)

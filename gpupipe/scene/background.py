@@ -10,8 +10,8 @@ from PIL import Image, ImageOps
 
 from gpupipe.errors import ArgumentError
 from gpupipe.scene.arrays import Array, Size, numeric
-from gpupipe.scene.color import linear_rgba, linear_to_srgb, parse_color
-from gpupipe.scene.texture import pixels_of, read_image
+from gpupipe.scene.color import LINEAR_OF_BYTE, linear_rgba, linear_to_srgb, parse_color
+from gpupipe.scene.texture import pixels_of, read_image, rgba_bytes
 
 
 @dataclass(frozen=True)
@@ -33,13 +33,11 @@ def make_background(value: Any, size: Size, is_tone_mapped: bool = False) -> Bac
     if hasattr(value, "outputs"):
         background = _of_frame(value, is_tone_mapped)
     elif is_image_file(value):
-        background = _of_straight(
-            linear_rgba(_fitted(read_image(value, upright=True), size), "background")
-        )
+        background = _of_image(_fitted(read_image(value, upright=True), size))
     elif isinstance(value, str) or numeric(value, "background").ndim < 2:
         return _of_straight(parse_color(value, "background"))
     else:
-        background = _of_straight(linear_rgba(pixels_of(value, "background"), "background"))
+        background = _of_image(pixels_of(value, "background"))
     if (found := background.linear.shape[1::-1]) != size:
         raise ArgumentError(
             f"the background is {found[0]}x{found[1]}, but frames are {size[0]}x{size[1]}: "
@@ -59,6 +57,18 @@ def _fitted(pixels: Array, size: Size) -> Array:
     return np.asarray(ImageOps.fit(Image.fromarray(pixels), size))
 
 
+def _of_image(pixels: Array) -> Background:
+    if pixels.dtype != np.uint8 or pixels.shape[2] not in (3, 4):
+        return _of_straight(linear_rgba(pixels, "background"))
+    # Bytes come back as they are, so there is no curve to work out for each.
+    color = rgba_bytes(pixels)
+    linear = LINEAR_OF_BYTE[color]
+    if color[..., 3].min() < 255:  # The table is right for an alpha of 255 alone.
+        linear[..., 3] = 1
+        linear *= color[..., 3:] / np.float32(255)
+    return Background(linear, color)
+
+
 def _of_straight(rgba: Array) -> Background:
     alpha = rgba[..., 3:]
     srgb = np.concatenate([linear_to_srgb(rgba[..., :3].clip(0, 1)), alpha], axis=-1)
@@ -73,4 +83,4 @@ def _of_frame(frame: Any, is_tone_mapped: bool) -> Background:
     # A background is never tone-mapped, so under tone mapping only `color` looks as the frame did.
     if "linear" in frame.outputs and not is_tone_mapped:
         return Background(frame.linear.copy(), color, depth)
-    return Background(_of_straight(linear_rgba(color, "background")).linear, color, depth)
+    return Background(_of_image(color).linear, color, depth)

@@ -15,11 +15,14 @@ _PRODUCTS_AT_ONCE = 1 << 22
 def placed_boxes(boxes: Array, transforms: Array) -> Array:
     """(2,3,N): world boxes around (N,2,3) mesh boxes. Loose where a transform rotates."""
     empty = boxes[:, 0, 0] > boxes[:, 1, 0]
-    low, high = np.where(empty[:, None, None], 0, boxes).transpose(1, 0, 2)
+    if has_empty := np.count_nonzero(empty):
+        boxes = np.where(empty[:, None, None], 0, boxes)
+    low, high = boxes[:, 0], boxes[:, 1]
     linear = transforms[:, :, :3]
     center = np.einsum("nij,nj->in", linear, (low + high) / 2) + transforms[:, :, 3].T
     reach = np.einsum("nij,nj->in", abs(linear), (high - low) / 2)
-    reach[:, empty] = -np.inf
+    if has_empty:
+        reach[:, empty] = -np.inf
     return np.array([center - reach, center + reach], order="C")
 
 

@@ -1,5 +1,6 @@
 """The scene: a tree of nodes that place meshes, lights and cameras."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
@@ -383,6 +384,10 @@ def _checked_transform(value: Any) -> Array:
     matrix = np.array(given, np.float64, order="C")
     if matrix.ndim not in (2, 3) or matrix.shape[-2:] != (4, 4):
         raise ArgumentError(f"transform must have shape (4, 4) or (N, 4, 4), not {matrix.shape}")
+    if matrix.ndim == 2:  # As in each frame of an animation. Plain floats are quicker on so few.
+        numbers = matrix.ravel().tolist()
+        if numbers[12:] == [0, 0, 0, 1] and math.isfinite(sum(numbers)):
+            return frozen(matrix)
     if not np.isfinite(matrix).all():
         raise ArgumentError("transform must be finite, but it holds a NaN or an infinity")
     if abs(matrix[..., 3, :] - IDENTITY[3]).max(initial=0) > 1e-6:

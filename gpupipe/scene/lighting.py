@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -14,17 +15,19 @@ from gpupipe.scene.graph import Node, placements
 from gpupipe.scene.lights import (
     DEFAULT_LIGHTS,
     AmbientLight,
+    DirectionalLight,
     DirectLight,
     EnvironmentLight,
     Light,
     PointLight,
     SpotLight,
 )
+from gpupipe.scene.pose import look_at
 
 MAX_SHADOW_LIGHTS = 64
 _MARGIN = 4  # Texels at a shadow map's edge, for the filter to reach into.
 _WIDEST_SPOT = 60  # Past this many degrees, one map would be too coarse in its middle.
-_CUBE = [sign * axis for axis in np.eye(3) for sign in (1, -1)]
+_ORIGIN, _AXES = np.zeros(3), np.eye(3)
 
 
 class Surroundings(NamedTuple):
@@ -125,7 +128,8 @@ def light_table(nodes: list[Node]) -> LightTable:
 def _rows(light: DirectLight, transforms: Array) -> Array:
     rows = np.zeros((len(transforms), 12))
     rows[:, 4:7], rows[:, 10] = light.power, 1
-    back = _unit(transforms[:, :, :3] @ -np.asarray(getattr(light, "direction", np.zeros(3))))
+    if isinstance(light, DirectionalLight | SpotLight):
+        back = _unit(transforms[:, :, :3] @ -np.asarray(light.direction))
     if not isinstance(light, PointLight):
         rows[:, :3] = back
         return rows
@@ -153,7 +157,7 @@ def _shadow_cameras(
     if place[3]:
         half_angle = light.outer_angle if isinstance(light, SpotLight) and is_narrow else 45
         focal = usable * 0.5 / math.tan(math.radians(half_angle))
-        turns = map(_facing, [-cone[:3]] if is_narrow else _CUBE)
+        turns = [_facing(-cone[:3])] if is_narrow else _cube_turns()
         return size, [Camera(place[:3], turn, True, None, None, focal) for turn in turns]
     low, high = np.array(box)
     turn, center = _facing(-place[:3]), (low + high) / 2
@@ -164,4 +168,9 @@ def _shadow_cameras(
 
 
 def _facing(ahead: Array) -> Array:
-    return Camera.perspective((0, 0, 0), ahead, np.eye(3)[abs(ahead).argmin()]).rotation
+    return look_at(_ORIGIN, ahead, _AXES[abs(ahead).argmin()])[1]
+
+
+@cache
+def _cube_turns() -> list[Array]:
+    return [_facing(sign * axis) for axis in _AXES for sign in (1, -1)]

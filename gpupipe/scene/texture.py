@@ -104,12 +104,8 @@ class Pixels:
 
     def __init__(self, image: Any) -> None:
         pixels = pixels_of(image, "a texture")
-        if pixels.dtype == np.uint8 and pixels.shape[2] == 4:
-            self._rgba = np.array(pixels, order="C")
-        elif pixels.dtype == np.uint8 and pixels.shape[2] == 3:
-            self._rgba = np.full((*pixels.shape[:2], 4), 255, np.uint8)
-            for channel in range(3):  # Far quicker than three bytes at a time.
-                self._rgba[..., channel] = pixels[..., channel]
+        if pixels.dtype == np.uint8 and pixels.shape[2] in (3, 4):
+            self._rgba = rgba_bytes(pixels)
         else:
             self._rgba = linear_rgba(pixels, "a texture")
             if self._rgba.max() > 1:
@@ -141,6 +137,16 @@ def pixels_of(image: Any, name: str) -> Array:
         raise ArgumentError(f"{name} must have shape (H, W, 3 or 4), not {pixels.shape}")
     _check_size(pixels.shape[1], pixels.shape[0])
     return pixels
+
+
+def rgba_bytes(pixels: Array) -> Array:
+    """A copy of an RGB or RGBA image of bytes, with four channels."""
+    if pixels.shape[2] == 4:
+        return np.array(pixels, order="C")
+    rgba = np.full((*pixels.shape[:2], 4), 255, np.uint8)
+    for channel in range(3):  # Far quicker than three bytes at a time.
+        rgba[..., channel] = pixels[..., channel]
+    return rgba
 
 
 def read_image(

@@ -13,7 +13,7 @@ from gpupipe.scene.animation import Clip
 from gpupipe.scene.arrays import Array, Size, frozen, number
 from gpupipe.scene.bounds import tight_bounds
 from gpupipe.scene.camera import Camera, box_corners
-from gpupipe.scene.graph import Scene, pick
+from gpupipe.scene.graph import Scene, pick, placements
 from gpupipe.scene.mesh import Mesh
 from gpupipe.scene.posed import PosedMesh
 from gpupipe.scene.shapes import transform
@@ -94,7 +94,9 @@ class Shot:
             shapes = {mesh: _crate(mesh) for mesh in rigid if np.isfinite(mesh.bounds).all()}
         for index in range(poses):
             self._pose(index)
-            placed = [(shapes.get(m, m), node.world_transforms()) for node, m in meshes.items()]
+            placed = [
+                *zip((shapes.get(m, m) for m in meshes.values()), placements(meshes), strict=True)
+            ]
             boxes.append([tight_bounds([(m, turn @ t) for m, t in placed]) for turn in turns])
         return np.stack([np.min(boxes, axis=0)[:, 0], np.max(boxes, axis=0)[:, 1]], axis=1)
 

@@ -12,7 +12,7 @@ from gpupipe.scene import journal
 from gpupipe.scene.arrays import Size, choice
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.color import Color, parse_color
-from gpupipe.scene.graph import Scene
+from gpupipe.scene.graph import Scene, placements
 from gpupipe.scene.materials import DEFAULT_MATERIALS, SHADINGS, Lit, Material
 
 LOOKS = ("original", *SHADINGS, "clay", "wireframe")
@@ -95,13 +95,13 @@ class Studio:
 def restyled(scene: Scene, look: str) -> Scene:
     """A twin with the same meshes, ids and names, so that the user's own scene is never changed."""
     twin, materials = Scene(), dict[Material, Material]()
-    for node in scene.nodes:
-        if node.mesh or node.light:
-            if node.material not in materials:
-                materials[node.material] = _restyled(node.material, look)
-            places = np.insert(node.world_transforms(), 3, (0, 0, 0, 1), axis=1)
-            material = materials[node.material] if node.mesh else None
-            twin.add(node.mesh or node.light, material, places, node.name)
+    nodes = [node for node in scene.nodes if node.mesh or node.light]
+    for node, world in zip(nodes, placements(nodes), strict=True):
+        if node.material not in materials:
+            materials[node.material] = _restyled(node.material, look)
+        places = np.insert(world, 3, (0, 0, 0, 1), axis=1)
+        material = materials[node.material] if node.mesh else None
+        twin.add(node.mesh or node.light, material, places, node.name)
     return twin
 
 
