@@ -6,6 +6,7 @@ from types import ModuleType
 from gpupipe import stages
 from gpupipe.cluster.renderer import ClusterRenderer
 from gpupipe.dataset import render_dataset
+from gpupipe.engines import backends
 from gpupipe.errors import (
     ArgumentError,
     BackendError,
@@ -22,12 +23,12 @@ from gpupipe.formats.cameras import load_cameras
 from gpupipe.frame import Frame
 from gpupipe.frames import Frames
 from gpupipe.raytrace.tracer import RayTracer
-from gpupipe.renderer import Renderer, backends, render
+from gpupipe.renderer import Renderer, render
 from gpupipe.scene import shapes
 from gpupipe.scene.animation import Clip, Skin, Track
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.cameras import Cameras
-from gpupipe.scene.graph import Node, Scene
+from gpupipe.scene.graph import Scene
 from gpupipe.scene.lights import (
     AmbientLight,
     DirectionalLight,
@@ -37,6 +38,7 @@ from gpupipe.scene.lights import (
 )
 from gpupipe.scene.materials import PBR, BlinnPhong, Lambert, Unlit
 from gpupipe.scene.mesh import Mesh
+from gpupipe.scene.node import Node
 from gpupipe.scene.posed import PosedMesh
 from gpupipe.scene.shader import Shader
 from gpupipe.scene.shapes import transform

@@ -2,40 +2,19 @@
 
 from functools import cached_property
 from os import PathLike
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from gpupipe.errors import OutputError
 from gpupipe.formats.images import save_image
 from gpupipe.formats.png import encode_png
 from gpupipe.outputs import Outputs
 from gpupipe.scene.arrays import Array
-from gpupipe.scene.camera import Camera
-from gpupipe.scene.graph import Scene
-from gpupipe.scene.settings import Result, Settings
+from gpupipe.scene.settings import Result
+from gpupipe.scene.source import Source
 
 if TYPE_CHECKING:
     from gpupipe.explanation import Explanation
     from gpupipe.retrace import Retrace
-
-
-class Source(NamedTuple):
-    """What a frame was drawn from. Nothing is copied: two counters show any later edit."""
-
-    scene: Scene
-    camera: Camera
-    settings: Settings
-    version: int
-    clock: int
-
-    def check_unedited(self) -> None:
-        """Refuse a scene that is no longer the one in the frame."""
-        if was_edited := self.scene.was_edited(self.version, self.clock):
-            cause = "the scene has been edited since this frame was drawn"
-        elif was_edited is None:
-            cause = "this frame is too many edits old to tell whether its scene is still the same"
-        else:
-            return
-        raise OutputError(f"{cause}: render it again, and inspect the new frame")
 
 
 class Frame(Outputs):
@@ -89,7 +68,7 @@ class Frame(Outputs):
 
     @cached_property
     def _retrace(self) -> "Retrace":
-        from gpupipe.retrace import Retrace  # It imports the renderer, and few frames need it.
+        from gpupipe.retrace import Retrace  # Few frames need it.
 
         assert self._source is not None
         return Retrace(self._source, self.backend)

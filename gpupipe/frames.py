@@ -6,10 +6,11 @@ from functools import cached_property
 from itertools import accumulate
 from typing import overload
 
-from gpupipe.frame import Frame, Source
+from gpupipe.frame import Frame
 from gpupipe.outputs import Outputs
 from gpupipe.scene.arrays import Array
 from gpupipe.scene.settings import Result
+from gpupipe.scene.source import Source
 
 
 class Frames(Outputs):

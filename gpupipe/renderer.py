@@ -3,29 +3,24 @@
 import threading
 import warnings
 from collections.abc import Iterable, Sequence
-from functools import cache
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, Self, overload
 
-import numpy as np
-
 from gpupipe import errors
-from gpupipe.errors import ArgumentError, BackendError
-from gpupipe.frame import Frame, Source
+from gpupipe.engines import checked_threads, open_engine, resolve_backend
+from gpupipe.frame import Frame
 from gpupipe.frames import Frames
 from gpupipe.scene import journal
-from gpupipe.scene.arrays import Array, Size, choice
+from gpupipe.scene.arrays import Array, Size
 from gpupipe.scene.camera import Camera
-from gpupipe.scene.cameras import checked_cameras
-from gpupipe.scene.diagnosis import why_empty
+from gpupipe.scene.diagnosis import empty_message
 from gpupipe.scene.graph import Scene, shaded_bounds
 from gpupipe.scene.settings import Settings
+from gpupipe.scene.source import Source
+from gpupipe.scene.viewpoints import cameras_for, checked_cameras
 
 if TYPE_CHECKING:
-    from gpupipe.pipeline.engine import KernelEngine
-    from gpupipe.reference.engine import ReferenceEngine
-
-BACKENDS = ("cuda", "cpu", "simt", "numpy")
+    pass
 
 
 class Renderer:
@@ -145,88 +140,6 @@ def render(scene: Scene, camera: Any = None, **options: Any) -> Frame | Frames:
     return Renderer(**options).render(scene, cameras)
 
 
-def backends() -> dict[str, str | None]:
-    """For each backend, None if it can run here, and else the reason."""
-    return {backend: _problem_with(backend) for backend in BACKENDS}
-
-
-def resolve_backend(backend: str) -> str:
-    """The backend that a name stands for: "auto" is cuda, else cpu, else numpy."""
-    return _best_backend() if choice(backend, "backend", ("auto", *BACKENDS)) == "auto" else backend
-
-
 def options_in(arguments: dict[str, Any]) -> dict[str, Any]:
     """A constructor's `locals()`, as the options that would make the same renderer again."""
     return {name: value for name, value in arguments.items() if name != "self"}
-
-
-def checked_threads(threads: int | None) -> int | None:
-    """How many threads the cpu backend may use. None is every core."""
-    if threads is not None and not (isinstance(threads, int | np.integer) and threads >= 1):
-        raise ArgumentError(f"threads must be a whole number from 1 up, not {threads!r}")
-    return threads and int(threads)
-
-
-def cameras_for(scene: Scene, cameras: Any, size: Size) -> Camera | Sequence[Camera]:
-    """Check both arguments, and frame the scene if there is no camera."""
-    if not isinstance(scene, Scene):
-        raise ArgumentError(
-            f"scene must be a gp.Scene, not {type(scene).__name__}: "
-            "make one with gp.load(path), or with gp.Scene() and scene.add(mesh)"
-        )
-    if cameras is None:
-        return Camera.framing(scene.bounds, size[0] / size[1])
-    return checked_cameras(cameras, size)
-
-
-def camera_for(scene: Scene, camera: Camera | None, size: Size) -> Camera:
-    """The same, where only one camera will do."""
-    if not isinstance(one := cameras_for(scene, camera, size), Camera):
-        raise ArgumentError("camera must be one gp.Camera here, and not several")
-    return one
-
-
-def open_engine(
-    backend: str, settings: Settings, threads: int | None = None
-) -> "KernelEngine | ReferenceEngine":
-    """Start a backend. Each is imported only now, which keeps `import gpupipe` quick."""
-    if backend == "numpy":
-        from gpupipe.reference.engine import ReferenceEngine
-
-        return ReferenceEngine(settings)
-    from gpupipe.devices import open_device
-    from gpupipe.parts.engine import FittingEngine
-
-    return FittingEngine(open_device(backend, threads, settings.memory_limit), settings)
-
-
-def empty_message(scene: Scene, cameras: Camera | Sequence[Camera], size: Size) -> str:
-    """The warning for a call in whose frames nothing shows."""
-    if isinstance(cameras, Camera):
-        return f"nothing shows in this frame: {why_empty(scene, cameras, size)}"
-    return f"nothing shows in any frame; in the first, {why_empty(scene, cameras[0], size)}"
-
-
-def _problem_with(backend: str) -> str | None:
-    from gpupipe.devices import open_device
-
-    try:
-        if backend != "numpy":
-            open_device(backend)
-    except BackendError as error:
-        return str(error)
-    return None
-
-
-@cache  # So that it speaks only once.
-def _best_backend() -> str:
-    from gpupipe.devices import has_nvidia_driver
-
-    if has_nvidia_driver():  # Without one, do not spend half a second importing CuPy.
-        if (problem := _problem_with("cuda")) is None:
-            return "cuda"
-        warnings.warn(f"not using the GPU: {problem}", errors.Warning, stacklevel=3)
-    if (problem := _problem_with("cpu")) is None:
-        return "cpu"
-    warnings.warn(f"using the slow numpy backend: {problem}", errors.Warning, stacklevel=3)
-    return "numpy"

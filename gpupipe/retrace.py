@@ -9,9 +9,9 @@ from functools import cached_property
 
 import numpy as np
 
+from gpupipe.engines import open_engine
 from gpupipe.errors import ArgumentError
 from gpupipe.explanation import Explanation
-from gpupipe.frame import Source
 from gpupipe.pipeline.arrays import KernelStages
 from gpupipe.pipeline.deform import Deformer
 from gpupipe.pipeline.engine import KernelEngine
@@ -21,10 +21,10 @@ from gpupipe.reference.explain import explain
 from gpupipe.reference.geometry import Geometry
 from gpupipe.reference.lights import Lighting
 from gpupipe.reference.picture import Picture
-from gpupipe.renderer import open_engine
 from gpupipe.scene.arrays import Array
 from gpupipe.scene.mesh import Mesh
 from gpupipe.scene.shader import ShadedMesh
+from gpupipe.scene.source import Source
 
 _OUTPUTS = ("color", "linear", "depth", "object_id", "triangle_id")
 

@@ -148,7 +148,8 @@ def random_camera(rng):
 def random_lens(rng, size):
     pose, focal = random_camera(rng), max(size) * rng.uniform(0.7, 1.5)
     matrix = [[focal, 0, size[0] * 0.45], [0, focal * 1.1, size[1] * 0.55], [0, 0, 1]]
-    is_fisheye = rng.random() < 0.3  # With larger coefficients, one might see too far to its side.
+    # With one pixel, or with larger coefficients, a fisheye might see too far to its side.
+    is_fisheye = rng.random() < 0.3 and max(size) > 1
     spread = (0.02, 0.003, 3e-4, 3e-5) if is_fisheye else (0.2, 0.05, 0.01, 0.01)
     lens = {"distortion": rng.normal(0, spread), "fisheye": is_fisheye}
     shift = -pose.rotation @ pose.eye

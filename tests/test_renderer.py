@@ -9,8 +9,7 @@ import pytest
 from PIL import Image
 
 import gpupipe as gp
-from gpupipe import devices
-from gpupipe import renderer as renderer_module
+from gpupipe import devices, engines
 from tests.support import AHEAD, assert_identical, draw, quad, renderer, scene_of
 
 POINTS, TRIANGLE = np.eye(3), [(0, 1, 2)]
@@ -211,11 +210,11 @@ def test_a_backend_asked_for_by_name_works_or_names_the_remedy():
 
 def test_auto_says_once_what_it_passed_over(monkeypatch):
     monkeypatch.setattr(devices, "has_nvidia_driver", lambda: True)
-    monkeypatch.setattr(renderer_module, "_problem_with", lambda name: f"no {name}")
-    renderer_module._best_backend.cache_clear()
+    monkeypatch.setattr(engines, "_problem_with", lambda name: f"no {name}")
+    engines._best_backend.cache_clear()
     with pytest.warns(gp.Warning) as said:
         assert [gp.Renderer().backend for _ in range(2)] == ["numpy"] * 2
-    renderer_module._best_backend.cache_clear()
+    engines._best_backend.cache_clear()
     assert [str(one.message).split(": ")[1] for one in said] == ["no cuda", "no cpu"]
 
 

@@ -74,6 +74,6 @@ def _save_charts(folder: Path, results: Sequence[Result], console: Console) -> l
     try:
         from gpupipe.bench.charts import save_charts
     except ImportError:
-        console.print(Text("Charts need matplotlib: pip install 'gpupipe[bench]'", "yellow"))
+        console.print(Text('Charts need matplotlib: pip install ".[bench]"', "yellow"))
         return []
     return save_charts(folder, results)

@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
+from gpupipe.engines import BACKENDS
 from gpupipe.errors import Error
-from gpupipe.renderer import BACKENDS, Renderer
+from gpupipe.renderer import Renderer
 from gpupipe.scene import shapes
 from gpupipe.scene.graph import Scene
 

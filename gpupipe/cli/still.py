@@ -4,13 +4,15 @@ from pathlib import Path
 
 from gpupipe.cli.look import Look
 from gpupipe.cli.options import Backend, Output, Samples, SizeText, parse_size, pick_camera
+from gpupipe.engines import resolve_backend
 from gpupipe.errors import ArgumentError
 from gpupipe.formats.images import atomic_file
 from gpupipe.formats.outputs import ARRAY_FORMATS, check_array_format, encode, extension
-from gpupipe.renderer import Renderer, camera_for, resolve_backend
+from gpupipe.renderer import Renderer
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.demo import demo_scene
 from gpupipe.scene.graph import Scene
+from gpupipe.scene.viewpoints import camera_for
 from gpupipe.stopwatch import Stopwatch
 
 

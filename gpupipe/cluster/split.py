@@ -10,14 +10,15 @@ from typing import Any
 from gpupipe.cluster.share import Share, room_for_parts
 from gpupipe.cluster.warm import explained
 from gpupipe.devices import open_device
+from gpupipe.engines import resolve_backend
 from gpupipe.frames import Frames
 from gpupipe.parts.division import Division
 from gpupipe.parts.engine import LARGEST_PART, SHARES
 from gpupipe.parts.part import Part
-from gpupipe.pipeline.prepare import Kind
-from gpupipe.renderer import empty_message, resolve_backend
+from gpupipe.pipeline.kinds import Kind
 from gpupipe.scene.arrays import Size
 from gpupipe.scene.camera import Camera
+from gpupipe.scene.diagnosis import empty_message
 from gpupipe.scene.graph import Scene
 from gpupipe.scene.lens import lens_of
 from gpupipe.scene.view import make_view

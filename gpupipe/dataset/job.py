@@ -19,11 +19,12 @@ from gpupipe.errors import ArgumentError
 from gpupipe.formats import checked_path
 from gpupipe.formats.cameras import load_cameras
 from gpupipe.formats.outputs import check_array_format, extension
-from gpupipe.renderer import Renderer, camera_for
+from gpupipe.renderer import Renderer
 from gpupipe.scene.arrays import Size, image_size
 from gpupipe.scene.background import make_background
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.graph import Scene
+from gpupipe.scene.viewpoints import camera_for
 from gpupipe.station import Recipe, Station, pass_on
 
 _CHANGE_NO_FRAME = ("threads", "memory_limit", "culling", "fuse")

@@ -10,7 +10,8 @@ from gpupipe.errors import FileError
 from gpupipe.formats.outputs import ARRAY_FORMATS, extension
 from gpupipe.formats.source import open_text
 from gpupipe.scene.arrays import Size
-from gpupipe.scene.graph import Node, Scene
+from gpupipe.scene.graph import Scene
+from gpupipe.scene.node import Node
 from gpupipe.scene.settings import OUTPUTS
 
 RECORD, OBJECTS = "dataset.json", "objects.json"

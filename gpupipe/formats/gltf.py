@@ -6,15 +6,16 @@ import numpy as np
 
 from gpupipe.formats.gltf_accessors import DRACO
 from gpupipe.formats.gltf_animation import read_clips, read_skin, weighted_nodes
-from gpupipe.formats.gltf_document import MESHOPT, Document, Entry
+from gpupipe.formats.gltf_document import Document, Entry
 from gpupipe.formats.gltf_materials import Materials
 from gpupipe.formats.gltf_meshes import is_skinned, read_primitive
 from gpupipe.formats.gltf_pose import instance_transforms, local_transform, morph_weights
 from gpupipe.formats.gltf_staging import LIGHTS, read_camera, read_light
 from gpupipe.formats.source import Parent, Source
-from gpupipe.scene.graph import Node, Scene
+from gpupipe.scene.graph import Scene
 from gpupipe.scene.materials import Material
 from gpupipe.scene.mesh import Mesh
+from gpupipe.scene.node import Node
 
 MAX_DEPTH = 4096
 _NODE_SIZE = 1024  # About the bytes that a scene's node takes.
@@ -23,7 +24,6 @@ _SUPPORTED = (
     DRACO,
     _VISIBILITY,
     LIGHTS,
-    *MESHOPT,
     "EXT_mesh_gpu_instancing",
     "EXT_texture_webp",
     "KHR_materials_emissive_strength",
@@ -33,7 +33,11 @@ _SUPPORTED = (
     "KHR_mesh_quantization",
     "KHR_texture_transform",
 )
-_REMEDIES = {"KHR_texture_basisu": "export it with PNG, JPEG or WebP textures"}
+_REMEDIES = {
+    "EXT_meshopt_compression": "unpack it with `gltfpack -noq -i in.glb -o out.glb`",
+    "KHR_meshopt_compression": "unpack it with `gltfpack -noq -i in.glb -o out.glb`",
+    "KHR_texture_basisu": "export it with PNG, JPEG or WebP textures",
+}
 
 
 def read(source: Source, parent: Parent) -> None:

@@ -8,8 +8,8 @@ from gpupipe.errors import ArgumentError
 from gpupipe.formats.gltf_accessors import read_floats
 from gpupipe.formats.gltf_document import Entry
 from gpupipe.scene.animation import NEUTRAL_PARTS, Clip, Skin, Track
-from gpupipe.scene.graph import Node
 from gpupipe.scene.mesh import Mesh
+from gpupipe.scene.node import Node
 from gpupipe.scene.posed import PosedMesh
 
 _INTERPOLATIONS = {"STEP": "step", "LINEAR": "linear", "CUBICSPLINE": "cubic"}

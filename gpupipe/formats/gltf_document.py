@@ -17,8 +17,6 @@ from gpupipe.scene.arrays import Array
 BASE_BUDGET = 1 << 30
 BUDGET_PER_BYTE = 256
 
-MESHOPT = ("EXT_meshopt_compression", "KHR_meshopt_compression")
-
 _GLB_HEADER = struct.Struct("<4sII")
 _CHUNK_HEADER = struct.Struct("<I4s")
 
@@ -135,7 +133,6 @@ class Document:
     def __init__(self, source: Source) -> None:
         self.source = source
         self._buffers: dict[str, memoryview] = {}
-        self._unpacked: dict[str, memoryview] = {}
         self._files: set[object] = set()
         self._budget = BASE_BUDGET + BUDGET_PER_BYTE * source.size
         text, self._binary = map_bytes(source.path), None
@@ -159,35 +156,7 @@ class Document:
             )
 
     def view(self, view: Entry) -> memoryview:
-        """The bytes of a buffer view, unpacked if they are compressed."""
-        # A file that does not require the extension carries a plain copy, which needs no decoder.
-        for name in MESHOPT:
-            if name in self.top.items("extensionsRequired") and (packed := view.extension(name)):
-                if view.place not in self._unpacked:
-                    self._unpacked[view.place] = self._unpack(packed, view.integer("byteLength"))
-                return self._unpacked[view.place]
-        return self._stored(view)
-
-    def _unpack(self, packed: Entry, length: int) -> memoryview:
-        try:
-            import meshopt
-        except ImportError:
-            raise packed.error(
-                'meshopt compression needs the meshopt package: pip install ".[formats]"'
-            ) from None
-        count, stride = packed.integer("count"), packed.integer("byteStride")
-        if count * stride != length:
-            raise packed.error(f"{count:,} items of {stride} bytes do not make {length:,} bytes")
-        self.spend(length, packed)
-        method = packed.text("mode"), packed.text("filter", "NONE")
-        try:
-            values = meshopt.decode_gltf_buffer(self._stored(packed), count, stride, *method)
-        except (ValueError, RuntimeError) as error:
-            raise packed.error(f"the compressed data cannot be unpacked: {error}") from None
-        # Read-only, as a mapped file is, so that no mesh takes these shared bytes for its own.
-        return memoryview(values.reshape(-1).view(np.uint8)).toreadonly()
-
-    def _stored(self, view: Entry) -> memoryview:
+        """The bytes of a buffer view."""
         buffer = view.link("buffer", "buffers")
         if buffer.place not in self._buffers:
             self._buffers[buffer.place] = self._read_buffer(buffer)

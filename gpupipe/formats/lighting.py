@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from gpupipe.scene.arrays import Array
-from gpupipe.scene.graph import Node, Scene, placements
+from gpupipe.scene.graph import Scene
 from gpupipe.scene.lighting import light_table
 from gpupipe.scene.lights import EnvironmentLight
+from gpupipe.scene.node import Node, placements
 
 LIGHTS = ("auto", "file", "none")
 

@@ -13,7 +13,8 @@ from PIL import Image, UnidentifiedImageError
 from gpupipe.errors import ArgumentError, Error, FileError
 from gpupipe.formats.references import References
 from gpupipe.scene.arrays import Array
-from gpupipe.scene.graph import Node, Scene
+from gpupipe.scene.graph import Scene
+from gpupipe.scene.node import Node
 from gpupipe.scene.texture import TOO_MANY_PIXELS, read_image
 
 Parent: TypeAlias = Scene | Node

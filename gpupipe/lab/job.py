@@ -11,13 +11,13 @@ from gpupipe.reference.engine import ReferenceEngine
 from gpupipe.reference.picture import Picture
 from gpupipe.reference.surface import Surface
 from gpupipe.reference.vertex import CLOCKWISE, COUNTER_CLOCKWISE
-from gpupipe.renderer import camera_for
 from gpupipe.scene.arrays import Array, Size
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.graph import Scene
 from gpupipe.scene.materials import Material
 from gpupipe.scene.settings import Settings
 from gpupipe.scene.view import SUBPIXELS
+from gpupipe.scene.viewpoints import camera_for
 
 # Triangle, in kernels/lab/lab.cuh.
 TRIANGLE = np.dtype([("corners", "i4", (3, 2)), ("q", "f4", 3), ("flip", "u4")])

@@ -8,12 +8,12 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from gpupipe import stages
+from gpupipe.engines import resolve_backend
 from gpupipe.errors import ArgumentError
 from gpupipe.frame import Frame
 from gpupipe.lab.exercises import EXERCISES
 from gpupipe.lab.job import Job
 from gpupipe.lab.program import Program
-from gpupipe.renderer import resolve_backend
 from gpupipe.scene.arrays import Array, Size, image_size, numeric
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.graph import Scene

@@ -12,8 +12,8 @@ from gpupipe.devices.cache import cached
 from gpupipe.devices.checked import CheckedRunner
 from gpupipe.devices.faults import KernelFault
 from gpupipe.devices.userfile import Parameter, UserFile
+from gpupipe.engines import resolve_backend
 from gpupipe.errors import ArgumentError
-from gpupipe.renderer import resolve_backend
 from gpupipe.scene.arrays import choice, numeric
 
 _GUARD_BYTES, _GUARD_VALUE = 4096, 0xA5

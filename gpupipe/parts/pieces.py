@@ -8,7 +8,8 @@ import numpy as np
 from gpupipe.devices.base import Device
 from gpupipe.pipeline.deform import is_deformed
 from gpupipe.pipeline.geometry import GeometryStore, lies_on_gpu
-from gpupipe.pipeline.prepare import Batch, Kind
+from gpupipe.pipeline.kinds import Kind
+from gpupipe.pipeline.prepare import Batch
 from gpupipe.pipeline.shaders import UniformStore
 from gpupipe.pipeline.textures import TextureStore
 from gpupipe.scene.arrays import Array, frozen

@@ -10,7 +10,8 @@ import numpy as np
 from gpupipe.devices import layouts
 from gpupipe.devices.base import Device
 from gpupipe.pipeline.deform import Deformer, is_deformed
-from gpupipe.pipeline.prepare import Batch, Kind
+from gpupipe.pipeline.kinds import Kind
+from gpupipe.pipeline.prepare import Batch
 from gpupipe.pipeline.shaders import UniformStore
 from gpupipe.scene.arrays import Array, on_gpu
 from gpupipe.scene.draws import DrawList, Edits

@@ -1,7 +1,7 @@
 """Turns meshes into clusters on the device. The kernels are in kernels/prepare/."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -9,27 +9,16 @@ from gpupipe.devices import layouts
 from gpupipe.devices.base import Buffer, Device, Launch, Work
 from gpupipe.devices.layouts import CONSTANTS
 from gpupipe.devices.sources import Module
-from gpupipe.pipeline.deform import Deformer, has_own_normals
+from gpupipe.pipeline.deform import Deformer
+from gpupipe.pipeline.kinds import VERTEX_BYTES, Kind
 from gpupipe.scene.arrays import Array, frozen, starts
 from gpupipe.scene.mesh import Mesh
-from gpupipe.scene.posed import PosedMesh
 from gpupipe.scene.shader import ShadedMesh
 
 CLUSTER, FIT = Module("prepare/cluster.cu"), Module("prepare/fit.cu")
 _FLOAT_MAX = float(np.finfo(np.float32).max)
 _LOW_AND_HIGH = np.array([[1.0], [-1.0]])  # The kernel finds a high bound as the least negative.
 _GROUP_CLUSTERS = CONSTANTS["GROUP_CLUSTERS"]
-# The bytes that each array takes for one cluster vertex.
-_VERTEX_BYTES = {
-    "positions": 12,
-    "normals": 12,
-    "uvs": 8,
-    "uvs2": 8,
-    "colors": 16,
-    "tangents": 16,
-    "varyings": 16,
-}
-_PAINT = ("uvs", "uvs2", "colors", "tangents")
 _SHAPE = (
     "positions",
     "corners",
@@ -39,37 +28,6 @@ _SHAPE = (
     "clusters",
     "groups",
 )
-
-
-class Kind(NamedTuple):
-    """Meshes of one kind can share a batch."""
-
-    has_doubles: bool
-    has_normals: bool
-    is_surface: bool
-    paint: tuple[str, ...]  # The other attributes that they have.
-
-    @staticmethod
-    def of(mesh: Mesh) -> "Kind":
-        """The mesh's kind."""
-        paint = tuple(name for name in _PAINT if getattr(mesh, name) is not None)
-        if isinstance(mesh, PosedMesh | ShadedMesh):
-            return Kind(False, has_own_normals(mesh), mesh.is_surface, paint)
-        return Kind(
-            mesh.positions.dtype.itemsize == 8, mesh.normals is not None, mesh.is_surface, paint
-        )
-
-    @property
-    def derives_normals(self) -> bool:
-        """Whether normals must come from the triangles."""
-        return self.is_surface and not self.has_normals
-
-    def bytes_to_prepare(self, triangles: int, vertices: int) -> int:
-        """About the most device memory that a mesh takes at any time."""
-        attributes = sum(_VERTEX_BYTES[name] for name in ("positions", "normals", *self.paint))
-        copies = min(3 * triangles, 2 * vertices)  # Each cluster has its own.
-        scratch = 12 * (self.has_doubles + self.derives_normals)
-        return 32 * triangles + (attributes + scratch) * vertices + (attributes + 4) * copies
 
 
 class Batch:
@@ -201,7 +159,7 @@ class Batch:
                 self._device.run(self._fitting())
         # A batch that moves is given new positions and normals before it next needs any.
         sources = ("source_positions", "source_normals")
-        for name in sources if self.moves else self._buffers.keys() - {*_SHAPE, *_VERTEX_BYTES}:
+        for name in sources if self.moves else self._buffers.keys() - {*_SHAPE, *VERTEX_BYTES}:
             self._buffers.pop(name, None)
 
     def _refit(self) -> None:
@@ -265,7 +223,7 @@ class Batch:
             "normals": self.kind.is_surface or self.kind.has_normals,
             "varyings": self._varyings,
         }
-        present = {name: _VERTEX_BYTES[name] * n * vertices for name, n in counts.items() if n}
+        present = {name: VERTEX_BYTES[name] * n * vertices for name, n in counts.items() if n}
         self._allocate(source_vertex=4 * vertices, **present)
         self._argument["vertex_count"] = vertices
         if self.kind.derives_normals:

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from gpupipe.engines import checked_threads, resolve_backend
 from gpupipe.errors import ArgumentError, BackendError
-from gpupipe.renderer import Renderer, checked_threads, options_in, resolve_backend
+from gpupipe.renderer import Renderer, options_in
 from gpupipe.scene.arrays import Size, number
 from gpupipe.scene.settings import Settings
 

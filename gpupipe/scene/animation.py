@@ -10,7 +10,7 @@ from gpupipe.scene.arrays import Array, choice, finite, numeric
 from gpupipe.scene.posed import PosedMesh
 
 if TYPE_CHECKING:
-    from gpupipe.scene.graph import Node
+    from gpupipe.scene.node import Node
 
 INTERPOLATIONS = ("step", "linear", "cubic")
 # The parts of a node's transform, each with the value that changes nothing.

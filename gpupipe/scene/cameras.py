@@ -1,6 +1,6 @@
 """Many cameras with one lens, held as arrays. No Python runs for each of them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, overload
 
@@ -63,29 +63,6 @@ class Cameras(Sequence[Camera]):
 
     def __repr__(self) -> str:
         return f"Cameras({len(self):,})"
-
-
-def checked_cameras(given: Any, size: Size | None = None) -> Camera | Sequence[Camera]:
-    """One camera, or several from any iterable or from (N,4,4) poses, that fit this size."""
-    cameras: Camera | Sequence[Camera]
-    if isinstance(given, Camera):
-        cameras, lenses = given, [given]
-    elif isinstance(given, Cameras) or getattr(given, "ndim", 0) == 3:
-        cameras = many = given if isinstance(given, Cameras) else Cameras.from_poses(given)
-        lenses = [*many[:1]]
-    else:
-        cameras = lenses = list(given) if isinstance(given, Iterable) else [given]
-    if not lenses:
-        raise ArgumentError("there are no cameras: give at least one")
-    for camera in lenses:
-        if not isinstance(camera, Camera):
-            raise ArgumentError(
-                "camera must be a gp.Camera, a list of them, a gp.Cameras or (N,4,4) poses, "
-                f"not {type(given).__name__}: {given!r:.60}"
-            )
-        if size and camera.calibration:
-            camera.intrinsics(size)
-    return cameras
 
 
 def _stacks(**given: tuple[Any, tuple[int, ...]]) -> list[Array]:

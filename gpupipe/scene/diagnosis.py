@@ -1,5 +1,7 @@
 """Why a frame came out empty."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from gpupipe.scene.arrays import Size
@@ -41,3 +43,10 @@ def why_empty(scene: Scene, camera: Camera, size: Size) -> str:
     if not all(material.double_sided for material in draws.materials):
         return "no triangle in view faces the camera, and some materials are not double_sided"
     return "no triangle covers a pixel's centre, or all that do are fully transparent"
+
+
+def empty_message(scene: Scene, cameras: Camera | Sequence[Camera], size: Size) -> str:
+    """The warning for a call in whose frames nothing shows."""
+    if isinstance(cameras, Camera):
+        return f"nothing shows in this frame: {why_empty(scene, cameras, size)}"
+    return f"nothing shows in any frame; in the first, {why_empty(scene, cameras[0], size)}"

@@ -8,10 +8,11 @@ import numpy as np
 from gpupipe.scene import journal
 from gpupipe.scene.arrays import Array, starts
 from gpupipe.scene.bounds import placed_boxes, shared_origins
-from gpupipe.scene.graph import Node, Scene, check_texture_fits, placements
+from gpupipe.scene.graph import Scene
 from gpupipe.scene.lighting import light_table
 from gpupipe.scene.materials import Material
 from gpupipe.scene.mesh import Mesh
+from gpupipe.scene.node import Node, check_texture_fits, placements
 from gpupipe.scene.shader import ShadedMesh, Shader
 
 

@@ -11,7 +11,6 @@ from gpupipe.errors import ArgumentError
 from gpupipe.scene.arrays import Array
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.environment import Environment, studio
-from gpupipe.scene.graph import Node, placements
 from gpupipe.scene.lights import (
     DEFAULT_LIGHTS,
     AmbientLight,
@@ -22,6 +21,7 @@ from gpupipe.scene.lights import (
     PointLight,
     SpotLight,
 )
+from gpupipe.scene.node import Node, placements
 from gpupipe.scene.pose import look_at
 
 MAX_SHADOW_LIGHTS = 64

@@ -6,8 +6,8 @@ import numpy as np
 
 from gpupipe.errors import ArgumentError
 from gpupipe.scene.arrays import Array
-from gpupipe.scene.graph import check_instances
 from gpupipe.scene.mesh import Mesh, check_counts
+from gpupipe.scene.node import check_instances
 
 
 def transform(translate: Any = (0, 0, 0), rotate: Any = (0, 0, 0), scale: Any = 1) -> Array:

@@ -8,7 +8,6 @@ from functools import cached_property
 import numpy as np
 
 from gpupipe.errors import ArgumentError
-from gpupipe.renderer import camera_for
 from gpupipe.scene.animation import Clip
 from gpupipe.scene.arrays import Array, Size, frozen, number
 from gpupipe.scene.bounds import tight_bounds
@@ -18,6 +17,7 @@ from gpupipe.scene.mesh import Mesh
 from gpupipe.scene.posed import PosedMesh
 from gpupipe.scene.shapes import transform
 from gpupipe.scene.sprites import Points
+from gpupipe.scene.viewpoints import camera_for
 
 TURN_SECONDS = 6
 MAX_FRAMES = 1_000_000

@@ -12,12 +12,13 @@ from tests.formats.files import area_vectors, only, world_corners
 
 REFUSED = {
     "gltf/generator/Compatibility_05.gltf": "requires FAKE_materials_quantumRendering",
+    "gltf/BoxMeshopt.glb": "requires EXT_meshopt_compression.*gltfpack",
 }
 WARNED = {
     "obj/cube_mtllib_after_g.obj": "cube_mtllib_after_g.mat",
     "obj/mtl filename with whitespace issue46.obj": "invalid file with spaces.mtl",
 }
-DECODERS = {"gltf/Box-Draco/Box.gltf": "DracoPy", "gltf/BoxMeshopt.glb": "meshopt"}
+DRACO = "gltf/Box-Draco/Box.gltf"
 
 
 def check(models, name):
@@ -41,14 +42,13 @@ def check(models, name):
 def test_triangles_and_bounds(models, folder):
     names = [n for n in json.loads((models / "expected.json").read_bytes()) if n.startswith(folder)]
     assert names
-    for name in sorted({*names} - {*REFUSED, *DECODERS}):
+    for name in sorted({*names} - {*REFUSED, DRACO}):
         check(models, name)
 
 
-@pytest.mark.parametrize("name", DECODERS)
-def test_compressed_models(models, name):
-    pytest.importorskip(DECODERS[name])
-    check(models, name)
+def test_draco(models):
+    pytest.importorskip("DracoPy")
+    check(models, DRACO)
 
 
 def test_the_fox_walks(models):

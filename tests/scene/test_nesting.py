@@ -3,7 +3,7 @@
 import numpy as np
 
 import gpupipe as gp
-from gpupipe.scene import graph
+from gpupipe.scene import node as nodes_module
 from gpupipe.scene.draws import DrawList
 
 
@@ -18,8 +18,8 @@ def chain(length):
 
 def test_each_link_of_a_chain_is_composed_about_once(monkeypatch):
     scene, nodes = chain(200)
-    calls, compose = [], graph._compose
-    monkeypatch.setattr(graph, "_compose", lambda *pair: calls.append(1) or compose(*pair))
+    calls, compose = [], nodes_module._compose
+    monkeypatch.setattr(nodes_module, "_compose", lambda *pair: calls.append(1) or compose(*pair))
     draws = DrawList(scene)
     assert len(calls) < 400
     for node in nodes:
