@@ -9,7 +9,7 @@ PACKAGE = Path(gp.__file__).parent
 ORDER = """
     __main__ cli bench lab viewer video dataset cluster station
     stages raytrace renderer frames frame outputs retrace engines
-    parts pipeline reference explanation labels formats devices scene stopwatch errors
+    parts pipeline reference explanation labels formats devices scene stopwatch errors version
 """.split()  # noqa: SIM905
 
 

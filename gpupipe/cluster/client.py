@@ -8,6 +8,7 @@ from typing import Any
 from gpupipe.errors import ArgumentError, BackendError, Error
 from gpupipe.scene.arrays import Size
 from gpupipe.station import Recipe
+from gpupipe.version import own_version
 
 _BATCHES_PER_THREAD = 4
 _log = logging.getLogger("gpupipe")
@@ -43,13 +44,11 @@ def check_client(client: Any) -> None:
 def settle_backend(client: Any, recipe: Recipe, size: Size) -> None:
     """Try the recipe on a worker, and fix its backend, so that all workers use the same one."""
     check_client(client)
-    from importlib.metadata import version
-
     from gpupipe.cluster.warm import ask
 
     if not client.nthreads():
         _log.info("waiting for a Dask worker to join")
-    theirs, ours = ask(client, version, "gpupipe"), version("gpupipe")
+    theirs, ours = ask(client, own_version), own_version()
     if theirs != ours:
         raise BackendError(f"the workers have gpupipe {theirs}, and this is {ours}: install one")
     recipe.options["backend"] = ask(client, recipe.try_out, size)

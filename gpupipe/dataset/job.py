@@ -26,6 +26,7 @@ from gpupipe.scene.camera import Camera
 from gpupipe.scene.graph import Scene
 from gpupipe.scene.viewpoints import camera_for
 from gpupipe.station import Recipe, Station, pass_on
+from gpupipe.version import VERSION
 
 _CHANGE_NO_FRAME = ("threads", "memory_limit", "culling", "fuse")
 
@@ -132,14 +133,12 @@ def _settings(
     scene: Scene, cameras: list[Camera], sizes: list[Size], recipe: Recipe
 ) -> dict[str, Any]:
     """All that decides the frames. Outputs and sizes have their own places in the record."""
-    from importlib.metadata import version
-
     scene.check_size()
     options = dict(recipe.options)
     backgrounds = (make_background(options["background"], size) for size in sorted(set(sizes)))
     options["background"] = fingerprint(list(map(fingerprint, backgrounds)))
     return {
-        "gpupipe": version("gpupipe"),
+        "gpupipe": VERSION,
         "kind": recipe.kind.__name__,
         "scene": fingerprint(scene),
         "cameras": fingerprint(cameras),

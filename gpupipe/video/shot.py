@@ -12,8 +12,9 @@ from gpupipe.scene.animation import Clip
 from gpupipe.scene.arrays import Array, Size, frozen, number
 from gpupipe.scene.bounds import tight_bounds
 from gpupipe.scene.camera import Camera, box_corners
-from gpupipe.scene.graph import Scene, pick, placements
+from gpupipe.scene.graph import Scene, pick
 from gpupipe.scene.mesh import Mesh
+from gpupipe.scene.node import placements
 from gpupipe.scene.posed import PosedMesh
 from gpupipe.scene.shapes import transform
 from gpupipe.scene.sprites import Points

@@ -13,8 +13,9 @@ from gpupipe.scene import journal
 from gpupipe.scene.arrays import Size, choice
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.color import Color, parse_color
-from gpupipe.scene.graph import Scene, placements
+from gpupipe.scene.graph import Scene
 from gpupipe.scene.materials import DEFAULT_MATERIALS, SHADINGS, Lit, Material
+from gpupipe.scene.node import placements
 from gpupipe.scene.viewpoints import camera_for
 
 LOOKS = ("original", *SHADINGS, "clay", "wireframe")
