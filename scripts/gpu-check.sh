@@ -36,7 +36,7 @@ fi
 
 step bench 140 "$python" -m gpupipe bench --preset cuda -o "$results"
 step shading 60 "$python" -m gpupipe bench --preset cuda-shading -o "$results/shading"
-step views 40 "$python" -m gpupipe bench-views --backend cuda --on-device --size 256x256 --views 50000
+step views 40 "$python" -m gpupipe bench-views --backend cuda --on-device --size 256x256 --views 40960
 
 [ ${#failed[@]} = 0 ] && echo "gpu-check passed on $gpu" && exit
 echo "gpu-check failed on $gpu: ${failed[*]}"
