@@ -5,13 +5,13 @@ import os
 import platform
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from gpupipe.scene.arrays import Array, Size
+from gpupipe.version import VERSION
 
 # The keys of `Timing.parts` that are not stages of the pipeline.
 OVERHEADS = ("compile", "prepare", "upload", "download", "host")
@@ -116,11 +116,11 @@ class Result:
 def write_json(path: Path, results: Sequence[Result], settings: dict[str, Any]) -> None:
     """Save the results so far. The file is replaced whole, so an interruption leaves it valid."""
     report = {
-        "gpupipe": _version(),
+        "gpupipe": VERSION,
         "host": {
             "system": platform.platform(),
             "cores": os.cpu_count(),
-            "python": platform.python_version(),
+            "python": platform.pythonVERSION,
         },
         "settings": settings,
         "results": [asdict(result) | result.rates for result in results],
@@ -128,10 +128,3 @@ def write_json(path: Path, results: Sequence[Result], settings: dict[str, Any]) 
     partial = path.with_suffix(".partial")
     partial.write_text(json.dumps(report, indent=1) + "\n")
     partial.replace(path)
-
-
-def _version() -> str | None:
-    try:
-        return metadata.version("gpupipe")
-    except metadata.PackageNotFoundError:  # Run from a checkout that was never installed.
-        return None
