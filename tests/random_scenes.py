@@ -174,7 +174,9 @@ def random_scene(rng, plain=False, sprites=True):
             mesh = random_pose(rng, mesh)
         parent.add(mesh, random_material(rng, plain), random_transforms(rng, rng.integers(1, 4)))
     if not plain:  # Always present, so that all these scenes share one set of compiled kernels.
-        glass = gp.Lambert((1, 1, 1, 0.5), texture=random_texture(rng), shading="flat")
+        glass = gp.Lambert(
+            (1, 1, 1, 0.5), texture=random_texture(rng), shading="flat", wireframe=(0, 0, 0, 0)
+        )
         scene.add(random_mesh(np.random.default_rng(0)), glass, random_transforms(rng, 1))
         if sprites and rng.random() < 0.5:
             paint = gp.Lambert(alpha_mode=str(rng.choice(["opaque", "mask", "blend"])))

@@ -31,7 +31,7 @@ from gpupipe.scene.view import View, make_view
 from gpupipe.stopwatch import shortest_time
 
 _MAX_VIEWS = 1024  # In one launch. More would save nothing.
-_ROOM_PER_SAMPLE = 256  # Bytes of a memory limit, so that a batch leaves most of it to the scene.
+_ROOM_PER_SAMPLE = 256  # Bytes, so that a batch leaves most of the memory to the scene.
 
 
 class KernelEngine:
@@ -144,7 +144,8 @@ class KernelEngine:
         # Each view's copy of the instances and its queues weigh as so many samples do.
         weight = samples + (layouts.dtype("Placed").itemsize * len(tables.first_ids)) // 8
         weight += 2 * tables.cluster_count
-        room = (self.device.memory.limit or 1 << 62) // _ROOM_PER_SAMPLE
+        memory = self.device.memory  # Rounded down, what it has to give is the same in each call.
+        room = (1 << (max(memory.room() + memory.held, 1).bit_length() - 1)) // _ROOM_PER_SAMPLE
         return max(min(min(self.tuning.batch_samples, room) // weight, _MAX_VIEWS), 1)
 
 

@@ -64,17 +64,27 @@ def material_table(
 
 
 def shading_features(draws: DrawList, has_vertex_colors: bool) -> frozenset[str]:
-    """Which of RICH and PAINTED the kernels need: see kernels/common/features.cuh."""
+    """Which of RARE, RICH and PAINTED the kernels need: see kernels/common/features.cuh."""
     used = draws.materials_in_use()
     has_shaders = any(material.shader and material.shader.shades for material in draws.materials)
+    if any(map(_is_rare, used)):
+        return frozenset({"RARE", "RICH", "PAINTED"})
     if has_shaders or any(map(_is_rich, used)) or draws.lights.is_rich or draws.is_sprite.any():
         return frozenset({"RICH", "PAINTED"})
     return frozenset({"PAINTED"} if has_vertex_colors or any(m.texture for m in used) else ())
 
 
+def _is_rare(material: Material) -> bool:
+    return (
+        material.wireframe is not None
+        or getattr(material, "shading", None) == "gouraud"
+        or any(
+            s == "bump_texture" or t.filter == "anisotropic" for s, t in material.textures.items()
+        )
+    )
+
+
 def _is_rich(material: Material) -> bool:
-    if material.wireframe is not None:
-        return True
     return isinstance(material, Lit) and (
         isinstance(material, PBR)
         or material.shading != "phong"

@@ -47,7 +47,7 @@ class Plan:
         """The same, for a file that runs materials and users' shaders."""
         return Module(
             file,
-            self.module(file, *features, "LENS", "PAINTED", "RICH").features,
+            self.module(file, *features, "LENS", "PAINTED", "RICH", "RARE").features,
             prelude=self.shader_text,
         )
 

@@ -31,7 +31,7 @@ TUNINGS = {
         small_pixels=32,
         medium_pixels=2048,
         occlusion_clusters=16384,
-        batch_samples=1 << 24,
+        batch_samples=1 << 26,
         builds_one_view=True,
     ),
     "cpu": Tuning(

@@ -42,25 +42,26 @@ struct Stack {
     }
 };
 
-// Sorts a short list by counting, for each layer, those in front of it. That takes no branches.
-// False if the list is too long, or has a tie that ids must settle.
+// Sorts a short list in registers. False if it is too long, or has a tie that ids must settle.
 DEVICE bool composite_short(Stack& stack) {
-    u32 depths[SHORT_LIST] = {}, links[SHORT_LIST], ranks[SHORT_LIST] = {};
+    u64 sorted[SHORT_LIST];
+    UNROLL for (u64& entry : sorted) entry = EMPTY_KEY;
     int count = 0;
-    const bool fits = stack.for_each_in_front([&](u32 link, u32 depth_bits) {
-        if (count < SHORT_LIST) depths[count] = depth_bits, links[count] = link;
+    bool fits = stack.for_each_in_front([&](u32 link, u32 depth_bits) {
+        u64 carried = u64(depth_bits) << 32 | link;
+        UNROLL for (int k = 0; k < SHORT_LIST; k++) {  // Insertion, with no index that varies.
+            if (k % 4 == 0 && k > count) break;
+            const u64 kept = min(sorted[k], carried);
+            carried = max(sorted[k], carried), sorted[k] = kept;
+        }
         return ++count <= SHORT_LIST;
     });
-    if (!fits) return false;
-    for (int k = 0; k < count; k++) {
-        const u32 other = depths[k];
-        VECTORIZE for (int i = 0; i < SHORT_LIST; i++) ranks[i] += other < depths[i];
+    UNROLL for (int k = 1; k < SHORT_LIST; k++) fits &=
+        k >= count || sorted[k] >> 32 != sorted[k - 1] >> 32;
+    UNROLL for (int k = 0; k < SHORT_LIST; k++) {
+        if (fits && k < count) stack.add(u32(sorted[k]));
     }
-    u32 sorted[SHORT_LIST], taken = 0;
-    for (int k = 0; k < count; k++) sorted[ranks[k]] = links[k], taken |= 1 << ranks[k];
-    if (__popc(taken) < count) return false;
-    for (int k = 0; k < count; k++) stack.add(sorted[k]);
-    return true;
+    return fits;
 }
 
 // Merges two sorted lists into one.

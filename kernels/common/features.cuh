@@ -22,3 +22,6 @@
 #ifndef RICH  // Any shading beyond Unlit, Lambert and Blinn-Phong under plain lights.
 #define RICH 0
 #endif
+#ifndef RARE  // Bump maps, anisotropic filtering, wireframes or Gouraud shading.
+#define RARE 0
+#endif

@@ -159,10 +159,10 @@ DEVICE void apply_maps(const Pipeline& p, const Placed& placed, const Material& 
         Lanes4 texel;
         Lanes2 rise;
         const float2 size = {float(texture->width), float(texture->height)};
-        NO_UNROLL for (int k = slot == BUMP_MAP ? 2 : 0; k >= 0; k--) {
+        NO_UNROLL for (int k = RARE && slot == BUMP_MAP ? 2 : 0; k >= 0; k--) {
             float2 shift = {0, 0};
             if (k > 0) shift = k == 2 ? float2{1 / size.x, 0} : float2{0, 1 / size.y};
-            texture->filter == FILTER_ANISOTROPIC
+            RARE && texture->filter == FILTER_ANISOTROPIC
                 ? sample_lanes<true>(*texture, at, count, shift, texel)
                 : sample_lanes<false>(*texture, at, count, shift, texel);
             if (k == 2)
@@ -176,7 +176,7 @@ DEVICE void apply_maps(const Pipeline& p, const Placed& placed, const Material& 
             FOR_SOME_LANES(i, count) inputs.emissive.set(i, inputs.emissive[i] * xyz(texel[i]));
         } else if (slot == NORMAL_MAP) {
             apply_normal_map(p, placed, material, surface, at, texel, inputs);
-        } else if (slot == BUMP_MAP) {
+        } else if (RARE && slot == BUMP_MAP) {
             FOR_SOME_LANES(i, count) rise.set(i, (rise[i] - float2{texel.x[i], texel.x[i]}) * size);
             apply_bump_map(p, material, surface, at, rise, inputs);
         } else if (slot == TRANSMISSION_MAP) {

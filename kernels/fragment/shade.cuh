@@ -17,10 +17,11 @@ DEVICE void apply_lights(const Pipeline& p, const Placed& placed, const Shaders&
                          Lanes3& color) {
     const Surface& surface = shaders.surface;
     const int shading = RICH ? shaders.material.shading : PHONG;
+    const bool is_gouraud = RARE && shading == GOURAUD;
     Lanes3 mixed;
-    if (shading == GOURAUD)
+    if (is_gouraud)
         FOR_SOME_LANES(i, surface.count) mixed.set(i, splat(0));
-    NO_UNROLL for (int k = 0; k < (shading == GOURAUD ? 3 : 1); k++) {
+    NO_UNROLL for (int k = 0; k < (is_gouraud ? 3 : 1); k++) {
         const float3 at =
             select(shading == FLAT, splat(1.0f / 3), {float(k == 0), float(k == 1), float(k == 2)});
         if (shading != PHONG) {
@@ -29,7 +30,7 @@ DEVICE void apply_lights(const Pipeline& p, const Placed& placed, const Shaders&
             shaders.inputs.locate(*p.view, placed, surface, weights, shading == FLAT);
         }
         gather_light(p, shaders, color);
-        if (shading != GOURAUD) break;
+        if (!is_gouraud) break;
         FOR_SOME_LANES(i, surface.count) {
             mixed.set(i, mad(color[i], dot(at, surface.weights[i]), mixed[i])),
                 color.set(i, mixed[i]);
@@ -98,7 +99,7 @@ DEVICE void shade_instance(const Pipeline& p, const Fragments& fragments, Colors
         alpha[i] = select(is_blended, saturate(inputs.color.w[i]), 1), wire[i] = 0;
         if (LAYERED) light.set(i, light[i] * alpha[i]);
     }
-    if (RICH && material.wireframe.w > 0 && placed.geometry.corner_count == 3)
+    if (RARE && material.wireframe.w > 0 && placed.geometry.corner_count == 3)
         draw_wireframe(material, rule, surface, light, alpha, wire);
     if (!LAYERED) return;
 

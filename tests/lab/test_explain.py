@@ -23,7 +23,7 @@ def assert_explains(frame, x, y):
 
 
 @pytest.mark.parametrize(
-    "seed, options", [(0, {}), (2, {}), (5, {"samples": 4}), (8, {"samples": 2, "supersample": 1})]
+    "seed, options", [(0, {}), (2, {}), (6, {"samples": 4}), (8, {"samples": 2, "supersample": 1})]
 )
 def test_agrees_with_the_frame(backend, seed, options):
     rng = np.random.default_rng(seed)

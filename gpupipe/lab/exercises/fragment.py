@@ -136,7 +136,7 @@ class BlinnPhongShading(Exercise):
             *fragment.locate(self.job.picture.view, surface, surface.weights, is_flat),
             material.linear_color[:, None].repeat(len(rows), axis=1),
             material.linear_emissive[:, None],
-            *np.ones((3, 1)),
+            *np.ones((4, 1)),
         )
         apply_maps(material, surface, SUBPIXELS, f)
         self._emissive[rows] = f.emissive.T
