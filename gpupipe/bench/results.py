@@ -120,7 +120,7 @@ def write_json(path: Path, results: Sequence[Result], settings: dict[str, Any]) 
         "host": {
             "system": platform.platform(),
             "cores": os.cpu_count(),
-            "python": platform.pythonVERSION,
+            "python": platform.python_version(),
         },
         "settings": settings,
         "results": [asdict(result) | result.rates for result in results],
