@@ -81,5 +81,6 @@ def all_modules() -> list[Module]:
         plain = Module(path.relative_to(KERNELS).as_posix())
         code = "".join(text for text in plain.sources() if "Python sets these" not in text)
         used = tuple(name for name in features if re.search(rf"\b{name}\b", code))
-        modules += [plain, Module(plain.file, used)] if used else [plain]
-    return modules
+        straight = tuple(name for name in used if name != "LENS")  # A lens replaces some code.
+        modules += [plain, Module(plain.file, straight), Module(plain.file, used)]
+    return list(dict.fromkeys(modules))

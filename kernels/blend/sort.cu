@@ -1,6 +1,7 @@
 // Puts each sample's layers in order, drops what is cut away or hidden, and composites the rest.
 #include "common/keys.cuh"
 #include "common/parallel.cuh"
+#include "common/views.cuh"
 
 constexpr int SHORT_LIST = 16;
 

@@ -2,6 +2,7 @@
 // quicker than copy nodes in the graph.
 #include "common/keys.cuh"
 #include "common/parallel.cuh"
+#include "common/views.cuh"
 
 DEVICE Light light_from_eye(const Pipeline& p, const View& view, const WorldLight& light) {
     const double3* axes = view.rotation;

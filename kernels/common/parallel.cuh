@@ -1,7 +1,7 @@
 // Sharing work among threads, warps and blocks, and appending to queues.
 #pragma once
 
-#include "common/views.cuh"
+#include "common/layouts.cuh"
 
 DEVICE u32 blocks_of(u32 count, u32 size) { return (count + size - 1) / size; }
 

@@ -2,7 +2,8 @@
 // of every working buffer, so a kernel moves its pointers there first, and then sees just one view.
 #pragma once
 
-#include "common/keys.cuh"
+#include "common/features.cuh"
+#include "common/layouts.cuh"
 
 template <class T>
 DEVICE void advance(T*& pointer, u64 count) {

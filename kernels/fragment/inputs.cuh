@@ -56,8 +56,8 @@ struct Inputs {
         const float3 back = view.back;
         FOR_SOME_LANES(i, surface.count) {
             // Near the eye, a huge triangle's corners all but cancel, so the rounding must match.
-            float3 point = to_world(interpolate(at[i], surface.clip[0][i], surface.clip[1][i],
-                                                     surface.clip[2][i]));
+            float3 point = to_world(
+                interpolate(at[i], surface.clip[0][i], surface.clip[1][i], surface.clip[2][i]));
             position.set(i, point),
                 to_eye.set(i, select(is_perspective, fast_normalize(point * -1), back));
         }

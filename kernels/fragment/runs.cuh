@@ -4,6 +4,7 @@
 #include "common/lanes.cuh"
 #include "common/lens.cuh"
 #include "common/parallel.cuh"
+#include "common/views.cuh"
 
 // How many blocks must fit on a GPU's multiprocessor, which limits each thread's registers.
 constexpr int SHADING_BLOCKS = RICH ? 4 : PAINTED || MULTISAMPLE ? 5 : 8;

@@ -1,7 +1,9 @@
 // A scene that is too large for one device is drawn in parts, each as a frame that stops short of
 // Blend. The depth test is a minimum, so the parts' results merge in any order, here or on other
 // machines, and Blend then meets just what it would have met in one frame.
+#include "common/keys.cuh"
 #include "common/parallel.cuh"
+#include "common/views.cuh"
 
 template <class Fragment>
 DEVICE void keep_nearer(Fragment& kept, const Fragment& other) {

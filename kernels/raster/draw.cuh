@@ -4,6 +4,7 @@
 #include "common/claim.cuh"
 #include "common/lens.cuh"
 #include "common/parallel.cuh"
+#include "common/views.cuh"
 #include "raster/rules.cuh"
 
 // Tiles look through the rectangles alone, so those are stored a second time, close together.

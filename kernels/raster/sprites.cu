@@ -56,7 +56,8 @@ DEVICE bool widen(const Pipeline& p, DepthRule rule, const Geometry& geometry, f
 }
 
 // A warp per cluster, and a lane per point or line.
-KERNEL void __launch_bounds__(128, 4) raster_sprites(const __grid_constant__ Pipeline given) {
+KERNEL void __launch_bounds__(128, LENS ? 3 : 4)
+    raster_sprites(const __grid_constant__ Pipeline given) {
     const Pipeline& p = start_kernel(given);
     Pen pen(p);
     TriangleBatch batch;

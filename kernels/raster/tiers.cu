@@ -168,7 +168,9 @@ DEVICE void draw_in_tile(Pen& pen, const Setup& setup, TileKeys& keys) {
 
 // A block per tile of the image. There are few large triangles, so each tile simply looks through
 // all their rectangles for those that concern it.
-KERNEL void __launch_bounds__(128, LAYERS || OFF_CENTER ? 5 : 8)
+KERNEL void __launch_bounds__(128, LENS                    ? 4
+                                   : LAYERS || MULTISAMPLE ? 5
+                                                           : 8)
     raster_large(const __grid_constant__ Pipeline given) {
     __shared__ u32 found[TILE_BATCH];
     __shared__ u32 found_count;

@@ -1,6 +1,7 @@
 // Builds bounding-volume hierarchies: sort the items along a Morton curve, cut the sorted list
 // wherever the curve crosses the middle of a cell, and fit boxes from the leaves upwards. This is
 // a linear BVH (Lauterbach and others, 2009) with eight children to a node.
+#include "common/views.cuh"
 #include "prepare/morton.cuh"
 #include "prepare/source.cuh"
 #include "raytrace/placement.cuh"

@@ -5,6 +5,7 @@
 // that this left, draws what is visible and was not drawn, and writes the next frame's marks. Marks
 // only choose the pass in which a cluster is drawn, so stale or shared ones do no harm.
 #include "common/parallel.cuh"
+#include "common/views.cuh"
 #include "vertex/visibility.cuh"
 
 constexpr int SPAN_GROUPS = 32;

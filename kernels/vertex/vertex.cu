@@ -1,6 +1,7 @@
 // The Vertex stage as launches of its own. A fused frame runs the same code inside
 // raster/raster.cu.
 #include "common/parallel.cuh"
+#include "common/views.cuh"
 #include "vertex/transform.cuh"
 
 // A warp per cluster, for one chunk of the clusters that survived culling.
