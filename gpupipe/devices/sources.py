@@ -11,7 +11,7 @@ KERNELS = _PACKAGE / "kernels" if (_PACKAGE / "kernels").is_dir() else _PACKAGE.
 
 _INCLUDE = re.compile(r'^#include "(.+)"', re.MULTILINE)
 _KERNEL = re.compile(
-    r"^KERNEL void\s+(?:__launch_bounds__\(.*?\)\s+)?(\w+)\(([^)]*)\)", re.MULTILINE
+    r"^KERNEL void\s+(?:__launch_bounds__\([^)]*\)\s+)?(\w+)\(([^)]*)\)", re.MULTILINE
 )
 
 
