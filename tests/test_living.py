@@ -195,7 +195,9 @@ def test_ctrl_c_stops_a_long_cpu_frame_and_the_renderer_goes_on():
         assert process.stdout.readline() == "drawing\n"
         time.sleep(1)
         os.killpg(process.pid, signal.SIGINT)
-        assert process.communicate(timeout=60) == ("True\n", "")  # The frame would take minutes.
+        said, complaints = process.communicate(timeout=60)  # The frame would take minutes.
+    assert said == "True\n"
+    assert all("building kernels" in line for line in complaints.splitlines())  # On a cold cache.
 
 
 @contextmanager
