@@ -22,8 +22,9 @@ from tests.dataset.jobs import cameras, contents, job, scene
 ROOT, SAMPLE = Path(__file__).parents[2], Path(__file__).with_name("version1")
 # Says so and waits once it is under way, so that a test can stop it midway whatever its speed.
 STALLING = """
-import sys, time
+import signal, sys, time
 from tests.dataset.jobs import cameras, job
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts deaf to it.
 def progress(done, total):
     if done == 3:
         print("midway", flush=True)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import gpupipe as gp
-from gpupipe.devices import cxx, sources
+from gpupipe.devices import base, cxx, sources
 from gpupipe.devices.base import Launch, Work
 from gpupipe.devices.host import SimtDevice
 from gpupipe.devices.sources import KERNELS, Module
@@ -45,6 +45,7 @@ def test_simt_notices_a_missing_barrier(copy_of_kernels, monkeypatch, file, barr
         )
 
     monkeypatch.setattr(SimtDevice, "_compile", compile_the_copy)
+    monkeypatch.setattr(base, "_LOADED", {})
     with pytest.raises(AssertionError):
         assert_same_frame(draw("simt", scene), expected)
 
