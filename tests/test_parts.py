@@ -1,5 +1,7 @@
 """Scenes that do not fit the memory."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -109,6 +111,21 @@ def test_a_mapped_mesh_is_not_copied_and_parts_out_of_sight_are_not_read(
     assert sum(rows.stop - rows.start for rows in read) < mesh.triangle_count / 4
     read.clear()
     assert made.render(scene, close).stats["parts_read"] == 0 and not read
+
+
+def test_what_is_read_for_a_part_is_not_kept_beside_its_buffers():
+    scene, made = (
+        scene_of(gp.Mesh(*hills(750), normals=np.ones((751**2, 3)))),
+        renderer("cpu", memory_limit="10MB"),
+    )
+    made.render(scene_of(quad()), AHEAD)
+    tracemalloc.start()
+    try:
+        assert made.render(scene, ABOVE).stats["parts_drawn"] > 4
+        held = made._engine.device.memory.held
+        assert held > 5e6 and tracemalloc.get_traced_memory()[0] - held < 1e6
+    finally:
+        tracemalloc.stop()
 
 
 def test_edits_show_in_the_next_frame(fast):

@@ -142,7 +142,8 @@ class Compositor:
 
     def _load(self, part: Part) -> _Loaded:
         if part not in self._loaded:
-            while self.room() < part.nbytes and self._evict():
+            # Reading its pieces takes memory too, which on a CPU is the device's own.
+            while self.room() < 1.5 * part.nbytes and self._evict():
                 pass
             tables = PartTables(self._device, self._tuning, part)
             self._loaded[part] = _Loaded(tables, PartPainter(self._workspace, tables, self.merged))

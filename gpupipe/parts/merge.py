@@ -32,6 +32,7 @@ class PartTables(SceneTables):
         super().__init__(device, tuning)
         self.draws = part.loaded()
         self._apply(None)
+        self.draws = part  # What was read for it can go.
         self.scene_ids = device.upload(part.first_ids)
 
     def relight(self, whole: Whole, light_fields: dict[str, Any]) -> None:
