@@ -6,6 +6,7 @@ import pytest
 import gpupipe as gp
 from tests.random_scenes import random_camera, random_lens, random_scene, random_size
 from tests.support import assert_same_frame, quietly, renderer
+from tests.test_parts import in_parts
 
 TIGHT = {"occlusion_clusters": 0, "first_capacity": 1, "chunk_clusters": 16}
 
@@ -31,3 +32,12 @@ def test_random_scenes(kernels, plain, lens, views, tuning, options):
         frames = quietly(made, scene, cameras) if views > 1 else [quietly(made, scene, *cameras)]
         expected = quietly(renderer("numpy", size, **options), scene, cameras[-1])
         assert_same_frame(frames[-1], expected)
+
+
+def test_a_scene_in_parts(kernels):
+    rng = np.random.default_rng(1)
+    scene, camera = random_scene(rng), gp.Camera.perspective((0, 1, 5), (0, 0, 0))
+    scene.add(gp.shapes.sphere(14))
+    made = in_parts(renderer(kernels, (33, 20), tuning=TIGHT, samples=2), scene, 1 << 14)
+    expected = quietly(renderer("numpy", (33, 20), samples=2), scene, camera)
+    assert_same_frame(quietly(made, scene, camera), expected)
