@@ -4,7 +4,7 @@ import threading
 import warnings
 from collections.abc import Iterable, Sequence
 from time import perf_counter
-from typing import TYPE_CHECKING, Any, Self, overload
+from typing import Any, Self, overload
 
 from gpupipe import errors
 from gpupipe.engines import checked_threads, open_engine, resolve_backend
@@ -18,9 +18,6 @@ from gpupipe.scene.graph import Scene, shaded_bounds
 from gpupipe.scene.settings import Settings
 from gpupipe.scene.source import Source
 from gpupipe.scene.viewpoints import cameras_for, checked_cameras
-
-if TYPE_CHECKING:
-    pass
 
 
 class Renderer:

@@ -59,6 +59,15 @@ def finite(value: Any, name: str, shape: tuple[int, ...]) -> Array:
     return frozen(array)
 
 
+def check_last_row(matrices: Array, name: str) -> None:
+    """Refuse a (4,4) matrix, or any of N, that does more than turn, scale and move."""
+    if abs(matrices[..., 3, :] - (0, 0, 0, 1)).max(initial=0) > 1e-6:
+        raise ArgumentError(
+            f"{name}'s last row must be (0, 0, 0, 1); matrices act on column vectors, "
+            "so transpose one that has its translation there"
+        )
+
+
 def number(value: Any, name: str, low: float = 0, high: float = np.inf) -> float:
     """A finite number from `low` to `high`, both included."""
     result = float(finite(value, name, ()))

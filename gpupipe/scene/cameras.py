@@ -7,7 +7,7 @@ from typing import Any, overload
 import numpy as np
 
 from gpupipe.errors import ArgumentError
-from gpupipe.scene.arrays import Array, Size, frozen, numeric
+from gpupipe.scene.arrays import Array, Size, check_last_row, frozen, numeric
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.pose import check_rotation, look_at, opencv_pose
 
@@ -39,11 +39,7 @@ class Cameras(Sequence[Camera]):
         They take the lens of the camera `like`, or else one of 45° from top to bottom.
         """
         (matrices,) = _stacks(poses=(poses, (4, 4)))
-        if abs(matrices[:, 3] - (0, 0, 0, 1)).max(initial=0) > 1e-6:
-            raise ArgumentError(
-                "a pose's last row must be (0, 0, 0, 1); matrices act on column vectors, "
-                "so transpose one that has its translation there"
-            )
+        check_last_row(matrices, "a pose")
         if not isinstance(like, Camera | None):
             raise ArgumentError(f"like must be a gp.Camera, not {type(like).__name__}")
         rotations = frozen(matrices[:, :3, :3].swapaxes(1, 2) * [[1], [-1], [-1]])

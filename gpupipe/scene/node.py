@@ -9,7 +9,7 @@ import numpy as np
 
 from gpupipe.errors import ArgumentError
 from gpupipe.scene import journal
-from gpupipe.scene.arrays import Array, frozen, numeric
+from gpupipe.scene.arrays import Array, check_last_row, frozen, numeric
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.lights import Light
 from gpupipe.scene.materials import DEFAULT_MATERIALS, Material
@@ -250,9 +250,5 @@ def _checked_transform(value: Any) -> Array:
             return frozen(matrix)
     if not np.isfinite(matrix).all():
         raise ArgumentError("transform must be finite, but it holds a NaN or an infinity")
-    if abs(matrix[..., 3, :] - IDENTITY[3]).max(initial=0) > 1e-6:
-        raise ArgumentError(
-            "a transform's last row must be (0, 0, 0, 1); matrices act on column vectors, "
-            "so transpose one that has its translation there"
-        )
+    check_last_row(matrix, "a transform")
     return frozen(matrix)
