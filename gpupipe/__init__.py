@@ -6,7 +6,6 @@ from types import ModuleType
 from gpupipe import stages
 from gpupipe.cluster.renderer import ClusterRenderer
 from gpupipe.dataset import render_dataset
-from gpupipe.engines import backends
 from gpupipe.errors import (
     ArgumentError,
     BackendError,
@@ -18,12 +17,13 @@ from gpupipe.errors import (
     OutputError,
     Warning,
 )
-from gpupipe.formats import load
+from gpupipe.formats import from_trimesh, load
 from gpupipe.formats.cameras import load_cameras
-from gpupipe.frame import Frame
-from gpupipe.frames import Frames
 from gpupipe.raytrace.tracer import RayTracer
-from gpupipe.renderer import Renderer, render
+from gpupipe.renderer.engines import backends
+from gpupipe.renderer.frame import Frame
+from gpupipe.renderer.frames import Frames
+from gpupipe.renderer.renderer import Renderer, render
 from gpupipe.scene import shapes
 from gpupipe.scene.animation import Clip, Skin, Track
 from gpupipe.scene.camera import Camera
@@ -95,6 +95,8 @@ __all__ = [
     "transform",
     "view",
 ]
+
+Scene.from_trimesh = staticmethod(from_trimesh)
 
 
 def __getattr__(name: str) -> ModuleType:

@@ -13,17 +13,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpupipe.engines import open_engine, resolve_backend
+from gpupipe.common.arrays import Array, Size, frozen, image_size, numeric, starts
+from gpupipe.drawing.settings import Settings
+from gpupipe.drawing.viewpoints import camera_for
 from gpupipe.errors import ArgumentError
 from gpupipe.pipeline.arrays import KernelStages
 from gpupipe.reference.arrays import ReferenceStages
 from gpupipe.reference.engine import ReferenceEngine
 from gpupipe.reference.raster import ID_BITS, ID_MASK, DepthRule, survivors
-from gpupipe.scene.arrays import Array, Size, frozen, image_size, numeric, starts
+from gpupipe.renderer.engines import open_engine, resolve_backend
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.graph import Scene
-from gpupipe.scene.settings import Settings
-from gpupipe.scene.viewpoints import camera_for
 
 MAX_ELEMENTS = 1 << 28  # Vertices, or triangles, counting every instance's.
 

@@ -9,7 +9,7 @@ import numpy as np
 
 import gpupipe as gp
 from gpupipe.devices.cxx import find_compiler
-from gpupipe.scene.settings import OUTPUTS
+from gpupipe.drawing.settings import OUTPUTS
 
 ALL = tuple(OUTPUTS)
 EXACT = ("depth", "object_id", "triangle_id")

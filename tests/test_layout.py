@@ -1,15 +1,15 @@
 """Imports point one way, as docs/architecture.md says."""
 
 import ast
+import tomllib
 from pathlib import Path
 
 import gpupipe as gp
 
 PACKAGE = Path(gp.__file__).parent
 ORDER = """
-    __main__ cli bench lab viewer video dataset cluster station
-    stages raytrace renderer frames frame outputs retrace engines
-    parts pipeline reference explanation labels formats devices scene stopwatch errors version
+    __main__ cli bench lab viewer video dataset cluster stages raytrace renderer
+    parts pipeline reference formats devices drawing scene maths common errors version
 """.split()  # noqa: SIM905
 
 
@@ -22,4 +22,11 @@ def test_each_package_imports_only_those_after_it():
                 for name in node.module.split(".")[1:2] or [one.name for one in node.names]:
                     if ORDER.index(name) < ORDER.index(own):
                         against.add((file.name, name))
-    assert against == {("graph.py", "formats")}  # For Scene.from_trimesh alone.
+    assert not against
+
+
+def test_a_wheel_holds_every_package():
+    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())
+    folders = (file.parent.relative_to(PACKAGE.parent) for file in PACKAGE.rglob("__init__.py"))
+    found = {".".join(folder.parts) for folder in folders}
+    assert found | {"gpupipe.kernels"} == set(project["tool"]["setuptools"]["packages"])

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gpupipe as gp
-from gpupipe.scene.host_memory import free_host_bytes
+from gpupipe.common.host_memory import free_host_bytes
 from gpupipe.scene.mesh import Mesh
 from tests.pipeline.test_backends_agree import OCCLUSION, random_options
 from tests.pipeline.test_lens import random_lens

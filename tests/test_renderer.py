@@ -9,7 +9,8 @@ import pytest
 from PIL import Image
 
 import gpupipe as gp
-from gpupipe import devices, engines
+from gpupipe import devices
+from gpupipe.renderer import engines
 from tests.support import AHEAD, assert_identical, draw, quad, renderer, scene_of
 
 POINTS, TRIANGLE = np.eye(3), [(0, 1, 2)]

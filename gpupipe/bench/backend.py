@@ -5,8 +5,8 @@ import importlib
 from typing import Any
 
 import gpupipe as gp
-from gpupipe.bench.workload import Pose, Workload
-from gpupipe.scene.arrays import Array, Size
+from gpupipe.bench.workloads.workload import Pose, Workload
+from gpupipe.common.arrays import Array, Size
 
 
 class Backend:

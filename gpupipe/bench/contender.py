@@ -3,7 +3,7 @@
 from typing import Protocol
 
 import gpupipe as gp
-from gpupipe.scene.arrays import Array
+from gpupipe.common.arrays import Array
 
 
 class Unsupported(gp.Error):

@@ -10,14 +10,14 @@ from rich.table import Table
 from rich.text import Text
 
 from gpupipe.bench.backend import Backend
-from gpupipe.bench.workload import Workload
+from gpupipe.bench.workloads.workload import Workload
+from gpupipe.common.arrays import Size
 from gpupipe.devices.base import Launch
 from gpupipe.devices.simt.counts import HEADINGS, Counts, cells, total
 from gpupipe.devices.simt.device import SimtDevice
 from gpupipe.devices.simt.machine import Outcome
 from gpupipe.pipeline.engine import KernelEngine
 from gpupipe.pipeline.tuning import TUNINGS
-from gpupipe.scene.arrays import Size
 
 Launches = list[tuple[str, Counts]]  # Each kernel's name and counts, in the frame's order.
 

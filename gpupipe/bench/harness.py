@@ -11,8 +11,8 @@ from gpupipe.bench.backend import Backend
 from gpupipe.bench.contender import Contender, Unsupported
 from gpupipe.bench.results import Agreement, Result, Spread
 from gpupipe.bench.stopwatch import LAPS, Stopwatch
-from gpupipe.bench.workload import Workload
-from gpupipe.scene.arrays import Array, Size
+from gpupipe.bench.workloads.workload import Workload
+from gpupipe.common.arrays import Array, Size
 
 PEERS = ("opengl", "nvdiffrast")
 RASTER_ONLY = "transform+raster"
@@ -83,11 +83,11 @@ def _open(name: str, workload: Workload, size: Size, threads: int | None, **opti
     """The named contender. Peers are imported only here, since their libraries are optional."""
     gc.collect()  # Frees the device memory of those before, and spares this one a collection.
     if name == "opengl":
-        from gpupipe.bench.opengl import OpenGL
+        from gpupipe.bench.peers.opengl import OpenGL
 
         return OpenGL(workload, size, threads)
     if name == "nvdiffrast":
-        from gpupipe.bench.nvdiffrast_peer import Nvdiffrast
+        from gpupipe.bench.peers.nvdiffrast_peer import Nvdiffrast
 
         return Nvdiffrast(workload, size, **options)
     return Backend(name, workload, size, threads=threads, **options)

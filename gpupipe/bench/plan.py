@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 
 import gpupipe as gp
-from gpupipe.bench import scenes
 from gpupipe.bench.backend import array_module
 from gpupipe.bench.harness import PEERS, reason
-from gpupipe.bench.workload import Workload, orbit
-from gpupipe.scene.arrays import choice
-from gpupipe.scene.lighting import light_table
+from gpupipe.bench.workloads import scenes
+from gpupipe.bench.workloads.workload import Workload, orbit
+from gpupipe.common.arrays import choice
+from gpupipe.drawing.lighting import light_table
 from gpupipe.scene.materials import Material
 
 _SUFFIXES = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "b": 10**9}

@@ -14,8 +14,9 @@ import numpy as np
 from PIL import Image
 
 import gpupipe as gp
-from gpupipe.bench import batches, model_files, pyrender_peer
-from gpupipe.bench.shading import plain_scan
+from gpupipe.bench.peers import batches, pyrender_peer
+from gpupipe.bench.workloads import model_files
+from gpupipe.bench.workloads.shading import plain_scan
 
 
 class Cost(NamedTuple):

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 import gpupipe as gp
-from gpupipe.bench.embree import HITS, PACKET_SIZES, QUALITIES, Embree
-from gpupipe.bench.workload import Workload
-from gpupipe.scene.arrays import Size
+from gpupipe.bench.peers.embree import HITS, PACKET_SIZES, QUALITIES, Embree
+from gpupipe.bench.workloads.workload import Workload
+from gpupipe.common.arrays import Size
 
 _FRAME_STEP = 7  # Each round moves this far along the camera's path.
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from gpupipe.scene.arrays import Array, Size
+from gpupipe.common.arrays import Array, Size
 from gpupipe.version import VERSION
 
 # The keys of `Timing.parts` that are not stages of the pipeline.

@@ -16,7 +16,7 @@ from gpupipe.bench.harness import Settings, measure, reason
 from gpupipe.bench.plan import Recipe
 from gpupipe.bench.results import Result, write_json
 from gpupipe.bench.tables import case_name, milliseconds, print_report
-from gpupipe.scene.arrays import Size
+from gpupipe.common.arrays import Size
 
 
 def run(

@@ -6,7 +6,8 @@ from time import perf_counter
 
 import numpy as np
 
-from gpupipe.bench.numba_product import TILE
+from gpupipe.bench.peers import numba_product
+from gpupipe.bench.peers.numba_product import TILE
 from gpupipe.devices.base import Grid
 from gpupipe.devices.simt.runner import SimtRunner
 from gpupipe.devices.userfile import UserFile
@@ -41,7 +42,7 @@ def measure(side: int) -> tuple[int, dict[str, float]]:
 
 def measure_numba(python: Path, side: int) -> float:
     """The least seconds that Numba's simulator takes, in another Python."""
-    command = [str(python), "-P", str(Path(__file__).with_name("numba_product.py")), str(side)]
+    command = [str(python), "-P", numba_product.__file__, str(side)]
     laps = []
     for _ in range(_LAPS):
         try:

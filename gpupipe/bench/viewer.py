@@ -15,8 +15,8 @@ from viser.transforms import SO3
 from websockets.sync.client import connect
 from websockets.typing import Subprotocol
 
+from gpupipe.common.arrays import Size
 from gpupipe.formats import load
-from gpupipe.scene.arrays import Size
 from gpupipe.scene.demo import demo_scene
 from gpupipe.viewer import view
 

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 import gpupipe as gp
-from gpupipe.bench.pyrender_peer import DIFFUSE_SHARE, Lap
+from gpupipe.bench.peers.pyrender_peer import DIFFUSE_SHARE, Lap
 from gpupipe.bench.results import Agreement
-from gpupipe.bench.shading import CLAY, plain_scan
-from gpupipe.scene.arrays import Array
+from gpupipe.bench.workloads.shading import CLAY, plain_scan
+from gpupipe.common.arrays import Array
 from gpupipe.scene.materials import Material
 
 PEER_OUTPUTS = ("color", "depth", "object_id")

@@ -69,7 +69,7 @@ def bench(
     from gpupipe.bench.harness import Settings
     from gpupipe.bench.run import run
     from gpupipe.cli.options import parse_size
-    from gpupipe.scene.arrays import image_size, number
+    from gpupipe.common.arrays import image_size, number
 
     sizes = [image_size(parse_size(text)) for text in _split(size) or ["1920x1080"]]
     counts = [plan.parse_count(text) for text in _split(triangles)]

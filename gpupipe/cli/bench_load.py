@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
+from gpupipe.common.arrays import choice
 from gpupipe.errors import FileError
-from gpupipe.scene.arrays import choice
 
 
 def bench_load(
@@ -24,8 +24,8 @@ def bench_load(
 ) -> None:
     """Time the loading of each format, beside trimesh if it is installed."""
     from gpupipe.bench.loading import TRIMESH_LACKS, Cost, measure
-    from gpupipe.bench.model_files import FORMATS, Grid, write
     from gpupipe.bench.plan import parse_count
+    from gpupipe.bench.workloads.model_files import FORMATS, Grid, write
 
     counts = [parse_count(text.strip()) for text in triangles.split(",")]
     kinds = [choice(kind, "format", FORMATS) for kind in formats.replace(",", " ").split()]

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from gpupipe.cli.options import Backend, SizeText, parse_size
-from gpupipe.scene.arrays import choice
+from gpupipe.common.arrays import choice
 
 _SCENES = "interior:5k,hall:250k,scan:1M,instances:30M,meshes:1M"
 
@@ -23,10 +23,10 @@ def bench_rays(
     embree: Annotated[bool, typer.Option(help="Time Embree too.")] = True,
 ) -> None:
     """Time the ray tracer's camera rays beside Embree's, and check what they hit."""
-    from gpupipe.bench.embree import library
+    from gpupipe.bench.peers.embree import library
     from gpupipe.bench.plan import parse_count
     from gpupipe.bench.rays import compare
-    from gpupipe.bench.scenes import SCENES, make
+    from gpupipe.bench.workloads.scenes import SCENES, make
 
     width, height = parse_size(size)
     cases = [

@@ -15,7 +15,7 @@ def bench_simt(
     ] = None,
 ) -> None:
     """Time the simulated GPU itself on a tiled matrix product, and Numba's if it is named."""
-    from gpupipe.bench.numba_product import TILE
+    from gpupipe.bench.peers.numba_product import TILE
     from gpupipe.bench.simulator import measure, measure_numba
 
     if side % TILE:

@@ -30,10 +30,10 @@ def bench_views(
     pyrender: Pyrender = None,
 ) -> None:
     """Time many views of one model, with 1 and 4 samples, and beside pyrender if it is named."""
-    from gpupipe.bench import pyrender_peer
+    from gpupipe.bench.peers import pyrender_peer
     from gpupipe.bench.plan import parse_count
     from gpupipe.bench.views import PEER_OUTPUTS, Match, around, measure, studio
-    from gpupipe.renderer import Renderer
+    from gpupipe.renderer.renderer import Renderer
 
     (width, height), wanted = parse_size(size), parse_outputs(outputs)
     if pyrender and (on_device or set(wanted) != set(PEER_OUTPUTS)):

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from gpupipe.engines import BACKENDS
 from gpupipe.errors import Error
-from gpupipe.renderer import Renderer
+from gpupipe.renderer.engines import BACKENDS
+from gpupipe.renderer.renderer import Renderer
 from gpupipe.scene import shapes
 from gpupipe.scene.graph import Scene
 

@@ -5,15 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from gpupipe.cli.options import load_model
+from gpupipe.common.arrays import Size, choice
+from gpupipe.drawing.settings import TONE_MAPPINGS
 from gpupipe.errors import ArgumentError
 from gpupipe.raytrace.tracer import RayTracer
-from gpupipe.renderer import Renderer
-from gpupipe.scene.arrays import Size, choice
+from gpupipe.renderer.renderer import Renderer
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.graph import Scene
 from gpupipe.scene.lights import DEFAULT_LIGHTS, DirectionalLight, DirectLight, EnvironmentLight
 from gpupipe.scene.materials import PBR, Unlit
-from gpupipe.scene.settings import TONE_MAPPINGS
 
 DEFAULT_SIZE = (1920, 1080)
 _METHODS: dict[str, type[Renderer]] = {"raster": Renderer, "raytrace": RayTracer}

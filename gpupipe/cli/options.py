@@ -7,12 +7,12 @@ from typing import Annotated
 import typer
 
 from gpupipe.cli.progress import progress_bar
+from gpupipe.common.arrays import Size, choice, image_size
+from gpupipe.drawing.settings import OUTPUTS
 from gpupipe.errors import ArgumentError
 from gpupipe.formats import EXTENSIONS, load
-from gpupipe.scene.arrays import Size, choice, image_size
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.graph import Scene, pick
-from gpupipe.scene.settings import OUTPUTS
 
 Output = Annotated[Path, typer.Option("--output", "-o", help="The image to write.")]
 SizeText = Annotated[str, typer.Option("--size", metavar="WxH", help="The image's size in pixels.")]

@@ -5,16 +5,16 @@ from pathlib import Path
 from gpupipe.cli.info import primitive_counts
 from gpupipe.cli.look import Look
 from gpupipe.cli.options import Backend, Output, Samples, SizeText, parse_size, pick_camera, plain
-from gpupipe.engines import resolve_backend
+from gpupipe.common.stopwatch import Stopwatch
+from gpupipe.drawing.viewpoints import camera_for
 from gpupipe.errors import ArgumentError
-from gpupipe.formats.outputs import ARRAY_FORMATS, check_array_format, extension
-from gpupipe.formats.saving import check_savable
-from gpupipe.renderer import Renderer
+from gpupipe.formats.writers.outputs import ARRAY_FORMATS, check_array_format, extension
+from gpupipe.formats.writers.saving import check_savable
+from gpupipe.renderer.engines import resolve_backend
+from gpupipe.renderer.renderer import Renderer
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.demo import demo_scene
 from gpupipe.scene.graph import Scene
-from gpupipe.scene.viewpoints import camera_for
-from gpupipe.stopwatch import Stopwatch
 
 
 def demo(

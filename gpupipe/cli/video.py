@@ -5,7 +5,7 @@ from pathlib import Path
 from gpupipe.cli.look import Look
 from gpupipe.cli.options import pick_camera, plain
 from gpupipe.cli.progress import progress_bar
-from gpupipe.scene.viewpoints import camera_for
+from gpupipe.drawing.viewpoints import camera_for
 from gpupipe.video import render_video
 
 FPS = 30

@@ -7,8 +7,8 @@ import typer
 from gpupipe import viewer
 from gpupipe.cli.look import tone_curve
 from gpupipe.cli.options import Backend, Model, Root, Samples, Up, load_model, pick_camera
-from gpupipe.scene.arrays import choice
-from gpupipe.scene.settings import TONE_MAPPINGS
+from gpupipe.common.arrays import choice
+from gpupipe.drawing.settings import TONE_MAPPINGS
 
 
 def view(

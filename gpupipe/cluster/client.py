@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from gpupipe.common.arrays import Size
 from gpupipe.errors import ArgumentError, BackendError, Error
-from gpupipe.scene.arrays import Size
-from gpupipe.station import Recipe
+from gpupipe.renderer.station import Recipe
 from gpupipe.version import own_version
 
 _BATCHES_PER_THREAD = 4

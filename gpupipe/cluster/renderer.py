@@ -6,15 +6,15 @@ from time import perf_counter
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias, overload
 
 from gpupipe.cluster.client import check_client, fewest_batches, settle_backend, worker_threads
-from gpupipe.frame import Frame
-from gpupipe.frames import Frames
-from gpupipe.renderer import Renderer
-from gpupipe.scene import journal
-from gpupipe.scene.arrays import Array, Size, image_size
+from gpupipe.common import journal
+from gpupipe.common.arrays import Array, Size, image_size
+from gpupipe.drawing.viewpoints import cameras_for
+from gpupipe.renderer.frame import Frame
+from gpupipe.renderer.frames import Frames
+from gpupipe.renderer.renderer import Renderer
+from gpupipe.renderer.station import Gathering, Recipe, Station, pass_on
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.graph import Scene
-from gpupipe.scene.viewpoints import cameras_for
-from gpupipe.station import Gathering, Recipe, Station, pass_on
 
 if TYPE_CHECKING:
     from gpupipe.cluster.split import SplitScene

@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from gpupipe.cluster.client import worker_threads
+from gpupipe.common.arrays import Array, Size
+from gpupipe.drawing.settings import Report
 from gpupipe.parts.compositor import Compositor
 from gpupipe.parts.part import Part, Whole
 from gpupipe.pipeline.engine import KernelEngine
-from gpupipe.scene.arrays import Array, Size
+from gpupipe.renderer.station import Recipe
 from gpupipe.scene.camera import Camera
-from gpupipe.scene.settings import Report
-from gpupipe.station import Recipe
 
 _TURN = threading.Lock()  # A worker's threads share its device.
 

@@ -9,20 +9,20 @@ from typing import Any
 
 from gpupipe.cluster.share import Share, room_for_parts
 from gpupipe.cluster.warm import explained
+from gpupipe.common.arrays import Size
 from gpupipe.devices import open_device
-from gpupipe.engines import resolve_backend
-from gpupipe.frames import Frames
+from gpupipe.drawing.lens import lens_of
+from gpupipe.drawing.view import make_view
 from gpupipe.parts.division import Division
 from gpupipe.parts.engine import LARGEST_PART, SHARES
 from gpupipe.parts.part import Part
 from gpupipe.pipeline.kinds import Kind
-from gpupipe.scene.arrays import Size
+from gpupipe.renderer.diagnosis import empty_message
+from gpupipe.renderer.engines import resolve_backend
+from gpupipe.renderer.frames import Frames
+from gpupipe.renderer.station import Gathering, Recipe
 from gpupipe.scene.camera import Camera
-from gpupipe.scene.diagnosis import empty_message
 from gpupipe.scene.graph import Scene
-from gpupipe.scene.lens import lens_of
-from gpupipe.scene.view import make_view
-from gpupipe.station import Gathering, Recipe
 
 _PARTS_PER_WORKER = 4  # Neighbours go to different workers, so that any view keeps all busy.
 _VIEWS_AHEAD = 2  # One is drawn while the other's results travel.

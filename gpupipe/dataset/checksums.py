@@ -13,8 +13,8 @@ from pathlib import Path
 
 from gpupipe.dataset.record import OBJECTS, Record
 from gpupipe.errors import FileError
-from gpupipe.formats.outputs import decode, is_cut_short
-from gpupipe.formats.png import has_plain_layout
+from gpupipe.formats.writers.outputs import decode, is_cut_short
+from gpupipe.formats.writers.png import has_plain_layout
 
 VERSION = 1
 _HEADING = f"gpupipe checksums {VERSION}\n"

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from gpupipe.scene.arrays import to_host
+from gpupipe.common.arrays import to_host
 from gpupipe.scene.environment import Environment
 from gpupipe.scene.graph import Scene
 from gpupipe.scene.mesh import Mesh

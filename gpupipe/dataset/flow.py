@@ -13,12 +13,12 @@ from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 from gpupipe.cluster.client import worker_threads
+from gpupipe.common.arrays import Array, Size
 from gpupipe.dataset.folder import Folder
-from gpupipe.formats.outputs import encode
-from gpupipe.frames import Frames
-from gpupipe.scene.arrays import Array, Size
+from gpupipe.formats.writers.outputs import encode
+from gpupipe.renderer.frames import Frames
+from gpupipe.renderer.station import Station
 from gpupipe.scene.camera import Camera
-from gpupipe.station import Station
 
 _BYTES_AHEAD = 1 << 28  # How far rendering may run ahead of the disk ...
 _BATCHES_AHEAD = 2  # ... though large frames need this many to overlap at all.

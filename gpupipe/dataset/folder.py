@@ -15,10 +15,10 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from gpupipe import errors
+from gpupipe.common.inputs import check_replaceable
 from gpupipe.dataset.checksums import Checksums, State
 from gpupipe.dataset.record import OBJECTS, RECORD, Record
 from gpupipe.errors import FileError
-from gpupipe.scene.inputs import check_replaceable
 
 WORKSHOP = ".gpupipe-dataset"  # Holds the lock, the checksums, and files that are not yet whole.
 _LOCK = f"{WORKSHOP}/lock"

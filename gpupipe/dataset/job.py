@@ -10,22 +10,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpupipe.cluster.client import fewest_batches, settle_backend
+from gpupipe.common.arrays import Size, image_size
 from gpupipe.dataset import flow
 from gpupipe.dataset.fingerprint import fingerprint
 from gpupipe.dataset.folder import claim
 from gpupipe.dataset.names import file_stems
 from gpupipe.dataset.record import Entry, Record, encode_objects
+from gpupipe.drawing.background import make_background
+from gpupipe.drawing.viewpoints import camera_for
 from gpupipe.errors import ArgumentError
 from gpupipe.formats import checked_path
 from gpupipe.formats.cameras import load_cameras
-from gpupipe.formats.outputs import check_array_format, extension
-from gpupipe.renderer import Renderer
-from gpupipe.scene.arrays import Size, image_size
-from gpupipe.scene.background import make_background
+from gpupipe.formats.writers.outputs import check_array_format, extension
+from gpupipe.renderer.renderer import Renderer
+from gpupipe.renderer.station import Recipe, Station, pass_on
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.graph import Scene
-from gpupipe.scene.viewpoints import camera_for
-from gpupipe.station import Recipe, Station, pass_on
 from gpupipe.version import VERSION
 
 _CHANGE_NO_FRAME = ("threads", "memory_limit", "culling", "fuse")

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from gpupipe.common.arrays import Size
 from gpupipe.dataset.names import stays_inside
+from gpupipe.drawing.settings import OUTPUTS
 from gpupipe.errors import FileError
-from gpupipe.formats.outputs import ARRAY_FORMATS, extension
 from gpupipe.formats.source import open_text
-from gpupipe.scene.arrays import Size
+from gpupipe.formats.writers.outputs import ARRAY_FORMATS, extension
 from gpupipe.scene.graph import Scene
 from gpupipe.scene.node import Node
-from gpupipe.scene.settings import OUTPUTS
 
 RECORD, OBJECTS = "dataset.json", "objects.json"
 FORMAT, VERSION = "gpupipe dataset", 1

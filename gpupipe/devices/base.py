@@ -10,12 +10,12 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from gpupipe.common.arrays import Array
+from gpupipe.common.stopwatch import Stopwatch
 from gpupipe.devices import cache, layouts
 from gpupipe.devices.memory import Memory
 from gpupipe.devices.sources import Module
 from gpupipe.errors import LaunchError
-from gpupipe.scene.arrays import Array
-from gpupipe.stopwatch import Stopwatch
 
 MAX_THREADS = 1024
 MAX_SHARED_BYTES = 48 * 1024

@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
+from gpupipe.common.arrays import Array, on_gpu
 from gpupipe.devices import nvrtc
 from gpupipe.devices.base import Buffer, Device, Grid, Launch
 from gpupipe.devices.pinned import PinnedBudget
 from gpupipe.devices.sources import Module
 from gpupipe.errors import BackendError, LaunchError, OutOfMemoryError
-from gpupipe.scene.arrays import Array, on_gpu
 
 try:
     import cupy

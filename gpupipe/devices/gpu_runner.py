@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from gpupipe.common.arrays import Array
 from gpupipe.devices.base import Grid
 from gpupipe.devices.simt.parser import Unit
 from gpupipe.devices.userfile import UserFile
 from gpupipe.errors import KernelFault
-from gpupipe.scene.arrays import Array
 
 _GUARD_BYTES, _GUARD_VALUE = 4096, 0xA5
 

@@ -12,14 +12,14 @@ from typing import Any
 
 import numpy as np
 
+from gpupipe.common.arrays import Array, to_host
+from gpupipe.common.host_memory import free_host_bytes
 from gpupipe.devices.base import Buffer, Device, Launch
 from gpupipe.devices.cxx import find_compiler
 from gpupipe.devices.interrupts import interruptible
 from gpupipe.devices.layouts import assertions
 from gpupipe.devices.sources import Module
 from gpupipe.errors import OutOfMemoryError
-from gpupipe.scene.arrays import Array, to_host
-from gpupipe.scene.host_memory import free_host_bytes
 
 _ALIGNMENT = 256  # As cudaMalloc gives.
 _RUNTIME = Module("host/cpu.cpp")

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from gpupipe.common.arrays import Array
 from gpupipe.devices.sources import KERNELS, read
-from gpupipe.scene.arrays import Array
 
 _FILES = re.findall(r'#include "(.+)"', read(KERNELS / "common" / "layouts.cuh"))
 _HEADER = re.sub(r"//.*", "", "".join(read(KERNELS / name) for name in _FILES))

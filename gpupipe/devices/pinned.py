@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from gpupipe.scene.arrays import Array
+from gpupipe.common.arrays import Array
 
 LIMIT = 1 << 26  # Bytes: the colour and depth of four frames at 1080p.
 

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from gpupipe.common.arrays import choice
 from gpupipe.errors import ArgumentError, FileError, MissingExtraError, Warning
 from gpupipe.formats.axes import TURNS, hang
-from gpupipe.formats.lighting import LIGHTS, adjust_lights
-from gpupipe.formats.sides import separate_sides
+from gpupipe.formats.looks.lighting import LIGHTS, adjust_lights
+from gpupipe.formats.meshes.sides import separate_sides
 from gpupipe.formats.source import Source
-from gpupipe.scene.arrays import choice
 from gpupipe.scene.graph import Scene
 
 __all__ = ["EXTENSIONS", "from_trimesh", "load"]
@@ -28,12 +28,12 @@ _READERS = {
     ".stl": "stl",
     ".off": "off",
     ".3mf": "three_mf",
-    ".dae": "assimp",
-    ".fbx": "assimp",
-    ".3ds": "assimp",
-    ".ifc": "ifc",
-    ".las": "las",
-    ".laz": "las",
+    ".dae": "libraries.assimp",
+    ".fbx": "libraries.assimp",
+    ".3ds": "libraries.assimp",
+    ".ifc": "libraries.ifc",
+    ".las": "libraries.las",
+    ".laz": "libraries.las",
 }
 EXTENSIONS = tuple(_READERS)
 
@@ -84,8 +84,8 @@ def load(
 
 
 def from_trimesh(geometry: Any, *, up: str = "y") -> Scene:
-    """What `Scene.from_trimesh` does."""
-    from gpupipe.formats.via_trimesh import convert
+    """A scene from a trimesh `Trimesh`, `PointCloud`, `Path3D` or `Scene`. `up` is "y" or "z"."""
+    from gpupipe.formats.libraries.via_trimesh import convert
 
     scene = Scene()
     convert(geometry, hang(scene, TURNS[choice(up, "up", TURNS)]))

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gpupipe.scene.arrays import Array, frozen
+from gpupipe.common.arrays import Array, frozen
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.graph import Scene
 from gpupipe.scene.node import Node

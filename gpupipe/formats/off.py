@@ -5,13 +5,13 @@ from typing import TextIO
 
 import numpy as np
 
-from gpupipe.formats.endings import PERHAPS_CUT, may_be_cut, unended_lines
-from gpupipe.formats.polygons import triangle_counts, triangulate
+from gpupipe.common.arrays import Array
+from gpupipe.formats.meshes.polygons import triangle_counts, triangulate
+from gpupipe.formats.meshes.surfaces import Surface
+from gpupipe.formats.meshes.vertices import point_normals, vertex_colors
 from gpupipe.formats.source import Source, open_text
-from gpupipe.formats.surfaces import Surface
-from gpupipe.formats.vertices import point_normals, vertex_colors
-from gpupipe.formats.words import Words, blocks, spans
-from gpupipe.scene.arrays import Array
+from gpupipe.formats.text.endings import PERHAPS_CUT, may_be_cut, unended_lines
+from gpupipe.formats.text.words import Words, blocks, spans
 from gpupipe.scene.sprites import Points
 
 # The prefixes say what a vertex has. ModelNet puts no space between the keyword and the counts.

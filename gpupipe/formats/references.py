@@ -6,8 +6,8 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from gpupipe.common.inputs import note_input
 from gpupipe.errors import FileError
-from gpupipe.scene.inputs import note_input
 
 _TEXTURE_FOLDERS = ("textures", "texture", "tex", "images", "maps")
 _ABSOLUTE = re.compile(r"/|[A-Za-z][A-Za-z0-9+.-]*:")  # A root, a drive or a URL's scheme.

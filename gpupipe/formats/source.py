@@ -9,13 +9,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TextIO, TypeAlias
 
+from gpupipe.common.arrays import Array
+from gpupipe.common.images import as_bytes, read_image
+from gpupipe.common.inputs import note_input
 from gpupipe.errors import ArgumentError, Error, FileError, MissingExtraError
 from gpupipe.formats.axes import TURNS, hang
 from gpupipe.formats.references import References
-from gpupipe.scene.arrays import Array
 from gpupipe.scene.graph import Scene
-from gpupipe.scene.images import as_bytes, read_image
-from gpupipe.scene.inputs import note_input
 from gpupipe.scene.node import Node
 
 # A small file can name the same data again and again, or be compressed without bound.

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from gpupipe.common.arrays import Array
 from gpupipe.formats.source import Parent, Source, map_bytes, open_text
-from gpupipe.formats.words import blocks, keyword
-from gpupipe.scene.arrays import Array
+from gpupipe.formats.text.words import blocks, keyword
 from gpupipe.scene.materials import BlinnPhong
 from gpupipe.scene.mesh import Mesh
 

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from gpupipe.common.arrays import Array
 from gpupipe.devices.simt.counts import BANKS, SECTOR_BYTES, WARP_SIZE
 from gpupipe.devices.simt.emitter import SHARED_WINDOW
 from gpupipe.lab.figures import Panel
-from gpupipe.scene.arrays import Array
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -4,15 +4,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from gpupipe.common.arrays import Array, number
 from gpupipe.errors import ArgumentError
-from gpupipe.frame import Frame
 from gpupipe.lab.figures import Colors
 from gpupipe.lab.pictures import whole_picture
 from gpupipe.reference import blend
 from gpupipe.reference.picture import Picture
 from gpupipe.reference.raster import ID_BITS
 from gpupipe.reference.screen import all_fragments, id_chunks
-from gpupipe.scene.arrays import Array, number
+from gpupipe.renderer.frame import Frame
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.graph import Scene
 from gpupipe.scene.materials import Unlit

@@ -13,12 +13,12 @@ from os import PathLike
 from pathlib import Path
 from typing import IO
 
+from gpupipe.common.arrays import choice, number
 from gpupipe.devices.sources import KERNELS, read
 from gpupipe.devices.userfile import UserFile
 from gpupipe.errors import ArgumentError, BackendError, FileError
 from gpupipe.lab.exercises import find_exercise
 from gpupipe.lab.verdict import Verdict
-from gpupipe.scene.arrays import choice, number
 
 _MOST_PRINTED = 2000  # Bytes. Thousands of threads can print a great deal.
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
-from gpupipe.scene.arrays import Array
+from gpupipe.common.arrays import Array
 
 _PANEL_WIDTH, _MARGIN, _TITLE = 400, 8, 26  # The trial scenes are tiny, and are enlarged.
 _PAPER, _WRONG, _RING = (32, 32, 36), (255, 50, 50), (255, 230, 0)

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from PIL import Image
 
+from gpupipe.common.arrays import Array, number, numeric
+from gpupipe.common.labels import label_colors
 from gpupipe.errors import ArgumentError, Error
-from gpupipe.formats.saving import save_output
-from gpupipe.labels import label_colors
-from gpupipe.scene.arrays import Array, number, numeric
+from gpupipe.formats.writers.saving import save_output
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from gpupipe.common.arrays import Array
 from gpupipe.lab.figures import Panel
+from gpupipe.maths.subpixels import SUBPIXELS
 from gpupipe.reference.picture import Picture
 from gpupipe.reference.raster import DepthRule, ids_of
 from gpupipe.reference.screen import all_fragments, id_chunks
-from gpupipe.scene.arrays import Array
-from gpupipe.scene.view import SUBPIXELS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from gpupipe.common.arrays import Array, choice, numeric, to_host
 from gpupipe.errors import ArgumentError
-from gpupipe.scene.arrays import Array, choice, numeric, to_host
 from gpupipe.scene.mesh import Mesh
 
 _PAIRS_AT_ONCE = 1 << 16  # Every point meets every edge or triangle, so they go in batches.

@@ -6,18 +6,18 @@ from typing import Any
 import numpy as np
 
 from gpupipe import stages
+from gpupipe.common.arrays import Array, Size
+from gpupipe.drawing.settings import Settings
+from gpupipe.drawing.viewpoints import camera_for
+from gpupipe.maths.subpixels import SUBPIXELS
 from gpupipe.reference import raster
 from gpupipe.reference.engine import ReferenceEngine
 from gpupipe.reference.picture import Picture
 from gpupipe.reference.surface import Surface
 from gpupipe.reference.vertex import CLOCKWISE, COUNTER_CLOCKWISE
-from gpupipe.scene.arrays import Array, Size
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.graph import Scene
 from gpupipe.scene.materials import Material
-from gpupipe.scene.settings import Settings
-from gpupipe.scene.view import SUBPIXELS
-from gpupipe.scene.viewpoints import camera_for
 
 # Triangle, in kernels/lab/lab.cuh.
 TRIANGLE = np.dtype([("corners", "i4", (3, 2)), ("q", "f4", 3), ("flip", "u4")])

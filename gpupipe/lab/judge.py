@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from gpupipe import stages
+from gpupipe.common.arrays import Array
 from gpupipe.errors import BackendError, CompileError, Error, KernelFault
 from gpupipe.lab.difference import save_difference
 from gpupipe.lab.exercises import find_exercise
@@ -17,7 +18,6 @@ from gpupipe.lab.pipeline import run_stages
 from gpupipe.lab.program import Program, kernel_backend
 from gpupipe.lab.trials import trials
 from gpupipe.lab.verdict import Verdict
-from gpupipe.scene.arrays import Array
 
 
 @np.errstate(all="ignore")

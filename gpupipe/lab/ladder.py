@@ -10,17 +10,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpupipe import stages
+from gpupipe.common.arrays import Array, Size, image_size
 from gpupipe.devices import open_device
 from gpupipe.devices.base import Device, Launch, Work
 from gpupipe.devices.sources import Module
-from gpupipe.engines import resolve_backend
 from gpupipe.errors import ArgumentError
 from gpupipe.lab.job import Job, snapped_of
 from gpupipe.lab.ladder_scenes import ladder_scenes
 from gpupipe.reference import raster
 from gpupipe.reference.vertex import BOTH_SIDES
-from gpupipe.renderer import Renderer
-from gpupipe.scene.arrays import Array, Size, image_size
+from gpupipe.renderer.engines import resolve_backend
+from gpupipe.renderer.renderer import Renderer
 
 
 class Rung(NamedTuple):

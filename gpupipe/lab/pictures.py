@@ -5,20 +5,20 @@ They take a frame with any outputs, as long as its scene has not been edited sin
 
 import numpy as np
 
+from gpupipe.common.arrays import Array, choice, starts
 from gpupipe.errors import ArgumentError
-from gpupipe.frame import Frame
 from gpupipe.lab.figures import Map, Regions, show
 from gpupipe.lab.funnel import Funnel, count_steps
+from gpupipe.maths.subpixels import SUBPIXELS
 from gpupipe.pipeline.engine import KernelEngine
 from gpupipe.pipeline.tuning import TUNINGS, Tuning
 from gpupipe.reference import raster, texture
 from gpupipe.reference.maps import Coordinates
 from gpupipe.reference.picture import Picture
 from gpupipe.reference.screen import all_fragments
-from gpupipe.retrace import Retrace
-from gpupipe.scene.arrays import Array, choice, starts
+from gpupipe.renderer.frame import Frame
+from gpupipe.renderer.retrace import Retrace
 from gpupipe.scene.materials import TEXTURE_SLOTS
-from gpupipe.scene.view import SUBPIXELS
 
 __all__ = ["clusters", "depth", "funnel", "mip_levels", "overdraw", "show", "tiers"]
 

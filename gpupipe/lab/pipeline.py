@@ -8,18 +8,18 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from gpupipe import stages
-from gpupipe.engines import resolve_backend
+from gpupipe.common.arrays import Array, Size, image_size, numeric
+from gpupipe.common.stopwatch import Stopwatch
+from gpupipe.drawing.settings import Drawn, Report, Result
 from gpupipe.errors import ArgumentError
-from gpupipe.frame import Frame
 from gpupipe.lab.exercises import EXERCISES
 from gpupipe.lab.job import Job
 from gpupipe.lab.program import Program
-from gpupipe.scene.arrays import Array, Size, image_size, numeric
+from gpupipe.renderer.engines import resolve_backend
+from gpupipe.renderer.frame import Frame
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.graph import Scene
-from gpupipe.scene.settings import Drawn, Report, Result
 from gpupipe.stages import Fragments
-from gpupipe.stopwatch import Stopwatch
 
 Stage: TypeAlias = Callable[..., Any]
 STAGES = ("vertex", "raster", "fragment", "blend")

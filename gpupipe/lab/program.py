@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from gpupipe.common.arrays import Array, choice, numeric
 from gpupipe.devices.base import MAX_THREADS, Grid, check_block
 from gpupipe.devices.gpu_runner import GpuRunner
 from gpupipe.devices.simt.faults import Circumstances
 from gpupipe.devices.simt.runner import SimtRunner
 from gpupipe.devices.userfile import Parameter, UserFile
-from gpupipe.engines import resolve_backend
 from gpupipe.errors import ArgumentError, BackendError
 from gpupipe.lab.gpus import GPUS
 from gpupipe.lab.profile import Profile
-from gpupipe.scene.arrays import Array, choice, numeric
+from gpupipe.renderer.engines import resolve_backend
 
 
 def kernel_backend(backend: str) -> str:

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gpupipe.common.arrays import Array, Size, image_size, numeric, to_host
 from gpupipe.devices import layouts, open_device
-from gpupipe.engines import resolve_backend
 from gpupipe.errors import ArgumentError
 from gpupipe.pipeline.tables import SceneTables
 from gpupipe.pipeline.tuning import TUNINGS
 from gpupipe.raytrace.hierarchy import Hierarchies
-from gpupipe.scene.arrays import Array, Size, image_size, numeric, to_host
+from gpupipe.renderer.engines import resolve_backend
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.graph import Scene
 from gpupipe.scene.mesh import Mesh

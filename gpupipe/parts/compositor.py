@@ -7,7 +7,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from gpupipe.common.arrays import Array
 from gpupipe.devices.base import Buffer, Device
+from gpupipe.drawing.lens import lens_of
+from gpupipe.drawing.settings import Report, Settings
+from gpupipe.drawing.view import make_view
 from gpupipe.errors import OutOfMemoryError
 from gpupipe.parts.merge import Merged, PartPainter, PartTables, merge, resolve
 from gpupipe.parts.part import Part, Whole
@@ -17,11 +21,7 @@ from gpupipe.pipeline.report import Facts, make_report
 from gpupipe.pipeline.resident import draw_shadow
 from gpupipe.pipeline.tuning import Tuning
 from gpupipe.pipeline.workspace import Workspace
-from gpupipe.scene.arrays import Array
 from gpupipe.scene.camera import Camera
-from gpupipe.scene.lens import lens_of
-from gpupipe.scene.settings import Report, Settings
-from gpupipe.scene.view import make_view
 
 T = TypeVar("T")
 

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpupipe.common import journal
+from gpupipe.common.arrays import Array
 from gpupipe.devices import layouts
 from gpupipe.devices.base import Device
+from gpupipe.drawing.draws import DrawList, Edits
 from gpupipe.parts.part import Part, Whole
 from gpupipe.parts.pieces import Cutter, Piece
 from gpupipe.pipeline.materials import shading_features
-from gpupipe.scene import journal
-from gpupipe.scene.arrays import Array
-from gpupipe.scene.draws import DrawList, Edits
 from gpupipe.scene.graph import Scene
 from gpupipe.scene.materials import PBR, Material
 

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
+from gpupipe.common import journal
+from gpupipe.drawing.settings import Drawn
 from gpupipe.errors import OutOfMemoryError
 from gpupipe.parts.compositor import Compositor
 from gpupipe.parts.division import Division
 from gpupipe.pipeline.engine import KernelEngine
-from gpupipe.scene import journal
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.graph import Scene
-from gpupipe.scene.settings import Drawn
 
 # A part's share of the free memory: small enough that several stay on the device, and smaller
 # again if some still do not fit.

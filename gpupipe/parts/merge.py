@@ -5,9 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from gpupipe.common.arrays import Array
 from gpupipe.devices import layouts
 from gpupipe.devices.base import Buffer, Device, Launch, Work
 from gpupipe.devices.sources import Module
+from gpupipe.drawing.settings import OUTPUTS
+from gpupipe.drawing.view import View
 from gpupipe.parts.part import Part, Whole
 from gpupipe.pipeline import blend, fragment
 from gpupipe.pipeline.painter import Painter
@@ -16,9 +19,6 @@ from gpupipe.pipeline.plan import Plan, Tally
 from gpupipe.pipeline.tables import SceneTables
 from gpupipe.pipeline.tuning import Tuning
 from gpupipe.pipeline.workspace import Workspace
-from gpupipe.scene.arrays import Array
-from gpupipe.scene.settings import OUTPUTS
-from gpupipe.scene.view import View
 
 _FILE = "parts/merge.cu"
 _ITEMS = {"winners": "Winner", "nearest": "Nearest", "depths": "float"}

@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpupipe.common.arrays import Array, Size
 from gpupipe.devices.layouts import CONSTANTS
+from gpupipe.drawing.draws import DrawList, Edits
+from gpupipe.drawing.lighting import LightTable
+from gpupipe.drawing.view import View
+from gpupipe.maths.subpixels import SUBPIXELS
 from gpupipe.parts.pieces import Piece
-from gpupipe.scene.arrays import Array, Size
 from gpupipe.scene.bounds import placed_boxes
-from gpupipe.scene.draws import DrawList, Edits
-from gpupipe.scene.lighting import LightTable
-from gpupipe.scene.view import SUBPIXELS, View
 
 _ROUNDING = 1e-5  # Far more than float32 can misplace a vertex by, as a share of its distance.
 

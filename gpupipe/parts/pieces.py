@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gpupipe.common.arrays import Array, frozen
 from gpupipe.devices.base import Device
+from gpupipe.maths.normals import normals_from_sums
 from gpupipe.pipeline.deform import is_deformed
 from gpupipe.pipeline.geometry import GeometryStore, lies_on_gpu
 from gpupipe.pipeline.kinds import Kind
 from gpupipe.pipeline.prepare import Batch
 from gpupipe.pipeline.shaders import UniformStore
 from gpupipe.pipeline.textures import TextureStore
-from gpupipe.scene.arrays import Array, frozen
 from gpupipe.scene.mesh import Mesh
-from gpupipe.scene.normals import normals_from_sums
 
 _FEWEST, _MOST = 256, 1 << 21  # Triangles in a piece.
 

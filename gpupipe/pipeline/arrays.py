@@ -4,14 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
+from gpupipe.common.arrays import Array
 from gpupipe.devices import layouts
 from gpupipe.devices.base import Buffer, Launch, Work
 from gpupipe.devices.layouts import CONSTANTS
+from gpupipe.drawing.view import View
 from gpupipe.pipeline import blend, fragment, raster, vertex
 from gpupipe.pipeline.engine import KernelEngine
 from gpupipe.pipeline.plan import Plan
-from gpupipe.scene.arrays import Array
-from gpupipe.scene.view import View
 
 
 class KernelStages:

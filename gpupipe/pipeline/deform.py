@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from gpupipe.common.arrays import to_host
 from gpupipe.devices import layouts
 from gpupipe.devices.base import Buffer, Device, Launch, Work
 from gpupipe.devices.sources import Module
+from gpupipe.maths.normals import vertex_normals
 from gpupipe.pipeline import shaders
 from gpupipe.pipeline.shaders import UniformStore
-from gpupipe.scene.arrays import to_host
 from gpupipe.scene.mesh import Mesh
-from gpupipe.scene.normals import vertex_normals
 from gpupipe.scene.posed import PosedMesh
 from gpupipe.scene.shader import ShadedMesh
 

@@ -8,9 +8,14 @@ from typing import Any, Self
 
 import numpy as np
 
+from gpupipe.common.arrays import Array
+from gpupipe.common.stopwatch import shortest_time
 from gpupipe.devices import layouts
 from gpupipe.devices.base import Device, Launch, Work
 from gpupipe.devices.sources import Module
+from gpupipe.drawing.lens import lens_of
+from gpupipe.drawing.settings import OUTPUTS, Drawn, Result, Settings
+from gpupipe.drawing.view import View, make_view
 from gpupipe.errors import CompileError
 from gpupipe.pipeline import shaders
 from gpupipe.pipeline.mailbox import pack_views
@@ -21,14 +26,9 @@ from gpupipe.pipeline.resident import Resident
 from gpupipe.pipeline.tables import SceneTables
 from gpupipe.pipeline.tuning import TUNINGS
 from gpupipe.pipeline.workspace import Workspace
-from gpupipe.scene.arrays import Array
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.cameras import Cameras
 from gpupipe.scene.graph import Scene
-from gpupipe.scene.lens import lens_of
-from gpupipe.scene.settings import OUTPUTS, Drawn, Result, Settings
-from gpupipe.scene.view import View, make_view
-from gpupipe.stopwatch import shortest_time
 
 _MAX_VIEWS = 1024  # In one launch. More would save nothing.
 _ROOM_PER_SAMPLE = 256  # Bytes, so that a batch leaves most of the memory to the scene.

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpupipe.common.arrays import Array, on_gpu
 from gpupipe.devices import layouts
 from gpupipe.devices.base import Device
+from gpupipe.drawing.draws import DrawList, Edits
 from gpupipe.pipeline.deform import Deformer, is_deformed
 from gpupipe.pipeline.kinds import Kind
 from gpupipe.pipeline.prepare import Batch
 from gpupipe.pipeline.shaders import UniformStore
-from gpupipe.scene.arrays import Array, on_gpu
-from gpupipe.scene.draws import DrawList, Edits
 from gpupipe.scene.mesh import Mesh
 
 # NumPy copies a struct field by field, and plain bytes many times faster.

@@ -5,8 +5,8 @@ from typing import Any
 from gpupipe.devices import layouts
 from gpupipe.devices.base import Device, Launch, Work
 from gpupipe.devices.sources import Module
-from gpupipe.scene.lens import Lens
-from gpupipe.scene.view import SUBPIXELS
+from gpupipe.drawing.lens import Lens
+from gpupipe.maths.subpixels import SUBPIXELS
 
 LENS_BUFFERS = ("lens_places", "lens_cells", "sorted_places", "sorted_samples", "lens_grid")
 _LENS = Module("prepare/lens.cu")

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from gpupipe.common.arrays import Array
 from gpupipe.devices import layouts
 from gpupipe.devices.base import Buffer, Device
 from gpupipe.devices.layouts import CONSTANTS
-from gpupipe.scene.arrays import Array
+from gpupipe.drawing.lighting import LightTable, Shadow, Surroundings
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.environment import Environment
-from gpupipe.scene.lighting import LightTable, Shadow, Surroundings
 
 
 class LightStore:

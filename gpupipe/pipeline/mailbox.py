@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from gpupipe.common.arrays import Array, Size
 from gpupipe.devices import layouts
 from gpupipe.devices.base import Device
-from gpupipe.scene.arrays import Array, Size
+from gpupipe.drawing.view import View, make_view
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.cameras import Cameras
-from gpupipe.scene.view import View, make_view
 
 _SIZE = layouts.dtype("View").itemsize
 _ADDRESSES = struct.Struct("9Q")  # Two of marks, and seven of outputs.

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
+from gpupipe.common.arrays import Array
 from gpupipe.devices import layouts
 from gpupipe.devices.layouts import CONSTANTS
+from gpupipe.drawing.draws import DrawList
 from gpupipe.pipeline import shaders
 from gpupipe.pipeline.shaders import UniformStore
 from gpupipe.pipeline.textures import TextureStore
-from gpupipe.scene.arrays import Array
-from gpupipe.scene.draws import DrawList
 from gpupipe.scene.materials import PBR, TEXTURE_SLOTS, BlinnPhong, Lit, Material
 
 # Each field of the Material struct that is simply an attribute, if the material has it.

@@ -7,9 +7,9 @@ import numpy as np
 from gpupipe.devices import layouts
 from gpupipe.devices.base import Device
 from gpupipe.devices.layouts import CONSTANTS
+from gpupipe.drawing.settings import Settings
+from gpupipe.maths.subpixels import SUBPIXELS
 from gpupipe.pipeline.tuning import Tuning
-from gpupipe.scene.settings import Settings
-from gpupipe.scene.view import SUBPIXELS
 
 
 def features_of(settings: Settings) -> frozenset[str]:

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpupipe.common.arrays import Array
+from gpupipe.drawing.view import View
 from gpupipe.pipeline.mailbox import Mailbox
 from gpupipe.pipeline.passes import plan_frame
 from gpupipe.pipeline.plan import Plan, Tally
 from gpupipe.pipeline.tables import SceneTables
 from gpupipe.pipeline.workspace import QUEUES, Workspace
-from gpupipe.scene.arrays import Array
-from gpupipe.scene.view import View
 
 
 class Recording(NamedTuple):

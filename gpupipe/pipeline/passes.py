@@ -1,11 +1,11 @@
 """The order of a frame's launches."""
 
 from gpupipe.devices.layouts import CONSTANTS
+from gpupipe.drawing.settings import Settings
 from gpupipe.pipeline import blend, fragment, raster, vertex
 from gpupipe.pipeline.plan import Plan
 from gpupipe.pipeline.tables import IdRange, SceneTables
 from gpupipe.pipeline.workspace import Workspace
-from gpupipe.scene.settings import Settings
 
 _FUSED_NAMES = {"raster": "vertex+raster", "fragment": "fragment+blend", "blend": "fragment+blend"}
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from gpupipe.common.arrays import Array
 from gpupipe.devices import layouts
 from gpupipe.devices.base import Device, Launch, Work
 from gpupipe.devices.sources import Module
-from gpupipe.scene.arrays import Array
 
 _TOTALS, _COUNTERS = layouts.dtype("Totals"), layouts.dtype("Counters")
 

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from gpupipe.common.arrays import Array, frozen, starts
 from gpupipe.devices import layouts
 from gpupipe.devices.base import Buffer, Device, Launch, Work
 from gpupipe.devices.layouts import CONSTANTS
 from gpupipe.devices.sources import Module
 from gpupipe.pipeline.deform import Deformer
 from gpupipe.pipeline.kinds import VERTEX_BYTES, Kind
-from gpupipe.scene.arrays import Array, frozen, starts
 from gpupipe.scene.mesh import Mesh
 from gpupipe.scene.shader import ShadedMesh
 

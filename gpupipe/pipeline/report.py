@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from gpupipe.devices import layouts
 from gpupipe.devices.base import Device
+from gpupipe.drawing.settings import Report, Settings
 from gpupipe.pipeline.plan import Tally
 from gpupipe.pipeline.tables import SceneTables
 from gpupipe.pipeline.workspace import QUEUES
-from gpupipe.scene.settings import Report, Settings
 
 
 class Facts(NamedTuple):

@@ -1,14 +1,14 @@
 """All that a scene keeps on the device, whatever the camera and the image."""
 
 from gpupipe.devices.base import Device
+from gpupipe.drawing.settings import OUTPUTS, Settings
+from gpupipe.drawing.view import make_view
 from gpupipe.pipeline.painter import Painter
 from gpupipe.pipeline.tables import SceneTables
 from gpupipe.pipeline.tuning import Tuning
 from gpupipe.pipeline.workspace import Workspace
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.graph import Scene
-from gpupipe.scene.settings import OUTPUTS, Settings
-from gpupipe.scene.view import make_view
 
 
 class Resident:

@@ -4,9 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gpupipe.common import journal
+from gpupipe.common.arrays import Array, starts
 from gpupipe.devices import layouts
 from gpupipe.devices.base import Device
 from gpupipe.devices.layouts import CONSTANTS
+from gpupipe.drawing.draws import DrawList, Edits, coalesce
 from gpupipe.pipeline import prepare
 from gpupipe.pipeline.geometry import GeometryStore
 from gpupipe.pipeline.lights import LightStore
@@ -14,9 +17,6 @@ from gpupipe.pipeline.materials import material_table, shading_features
 from gpupipe.pipeline.shaders import UniformStore
 from gpupipe.pipeline.textures import TextureStore
 from gpupipe.pipeline.tuning import Tuning
-from gpupipe.scene import journal
-from gpupipe.scene.arrays import Array, starts
-from gpupipe.scene.draws import DrawList, Edits, coalesce
 from gpupipe.scene.graph import Scene
 from gpupipe.scene.materials import PBR
 

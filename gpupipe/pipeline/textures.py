@@ -4,10 +4,10 @@ import weakref
 
 import numpy as np
 
+from gpupipe.common.arrays import starts
 from gpupipe.devices import layouts
 from gpupipe.devices.base import Buffer, Device
 from gpupipe.devices.layouts import CONSTANTS
-from gpupipe.scene.arrays import starts
 from gpupipe.scene.texture import Mipmap, Texture
 
 

@@ -2,18 +2,18 @@
 
 from typing import Any
 
+from gpupipe.common.arrays import Size
 from gpupipe.devices import layouts
 from gpupipe.devices.base import Buffer, Device
 from gpupipe.devices.layouts import CONSTANTS
+from gpupipe.drawing.lens import Lens
+from gpupipe.drawing.settings import Settings
 from gpupipe.errors import OutOfMemoryError
+from gpupipe.maths.subpixels import SUBPIXELS
 from gpupipe.pipeline.lens import LENS_BUFFERS, place_samples
 from gpupipe.pipeline.options import features_of, fields_of
 from gpupipe.pipeline.tables import SceneTables
 from gpupipe.pipeline.tuning import Tuning
-from gpupipe.scene.arrays import Size
-from gpupipe.scene.lens import Lens
-from gpupipe.scene.settings import Settings
-from gpupipe.scene.view import SUBPIXELS
 
 # Each queue's buffers, and the struct that they hold.
 QUEUES = {

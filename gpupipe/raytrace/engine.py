@@ -7,10 +7,14 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from gpupipe.common.arrays import Array
 from gpupipe.devices import layouts
 from gpupipe.devices.base import Device, Work
 from gpupipe.devices.sources import Module
+from gpupipe.drawing.settings import SAMPLE_PATTERNS, Drawn, Report, Settings
+from gpupipe.drawing.view import View
 from gpupipe.errors import ArgumentError
+from gpupipe.maths.subpixels import SUBPIXELS
 from gpupipe.pipeline import prepare
 from gpupipe.pipeline.engine import KernelEngine
 from gpupipe.pipeline.fragment import by_pixel
@@ -20,11 +24,8 @@ from gpupipe.pipeline.tables import SceneTables
 from gpupipe.pipeline.tuning import Tuning
 from gpupipe.pipeline.workspace import Workspace
 from gpupipe.raytrace.hierarchy import BUILD, Hierarchies
-from gpupipe.scene.arrays import Array
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.graph import Scene
-from gpupipe.scene.settings import SAMPLE_PATTERNS, Drawn, Report, Settings
-from gpupipe.scene.view import SUBPIXELS, View
 
 _COUNTS = layouts.dtype("RayCounts")
 

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gpupipe.common.arrays import Array, starts
 from gpupipe.devices import layouts
 from gpupipe.devices.base import Buffer, Device, Launch, Work
 from gpupipe.devices.layouts import CONSTANTS
 from gpupipe.devices.sources import Module
+from gpupipe.drawing.draws import DrawList
 from gpupipe.pipeline.tables import SceneTables
-from gpupipe.scene.arrays import Array, starts
 from gpupipe.scene.camera import box_corners
-from gpupipe.scene.draws import DrawList
 from gpupipe.scene.mesh import Mesh
 
 BUILD = Module("raytrace/build.cu")

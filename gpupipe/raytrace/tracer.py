@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from gpupipe.engines import checked_threads, resolve_backend
+from gpupipe.common.arrays import Size, number
+from gpupipe.drawing.settings import Settings
 from gpupipe.errors import ArgumentError, BackendError
-from gpupipe.renderer import Renderer, options_in
-from gpupipe.scene.arrays import Size, number
-from gpupipe.scene.settings import Settings
+from gpupipe.renderer.engines import checked_threads, resolve_backend
+from gpupipe.renderer.renderer import Renderer, options_in
 
 
 class RayTracer(Renderer):

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from gpupipe.common.arrays import Array
 from gpupipe.reference import blend, raster, vertex
 from gpupipe.reference.picture import Picture, chunks
-from gpupipe.scene.arrays import Array
 
 
 class ReferenceStages:

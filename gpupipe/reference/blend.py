@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from gpupipe.common.arrays import Array
+from gpupipe.common.color import linear_to_srgb
+from gpupipe.drawing.settings import Settings
 from gpupipe.reference.raster import ID_MASK
 from gpupipe.reference.texture import clamp, mix
-from gpupipe.scene.arrays import Array
-from gpupipe.scene.color import linear_to_srgb
-from gpupipe.scene.settings import Settings
 
 
 def sort_layers(pixel: Array, key: Array, colors: Array) -> list[Array]:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gpupipe.scene.arrays import Array
-from gpupipe.scene.view import View
+from gpupipe.common.arrays import Array
+from gpupipe.drawing.view import View
 
 GUARD_BAND = 2.0**23
 PLANES = 5

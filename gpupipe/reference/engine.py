@@ -5,18 +5,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from gpupipe.common import journal
+from gpupipe.common.stopwatch import Stopwatch, shortest_time
+from gpupipe.drawing.draws import DrawList
+from gpupipe.drawing.settings import OUTPUTS, Drawn, Report, Result, Settings
 from gpupipe.errors import ArgumentError, BackendError
 from gpupipe.reference import raster
 from gpupipe.reference.geometry import Geometry
 from gpupipe.reference.lights import Lighting
 from gpupipe.reference.picture import Picture
-from gpupipe.scene import journal
 from gpupipe.scene.camera import Camera
-from gpupipe.scene.draws import DrawList
 from gpupipe.scene.graph import Scene
 from gpupipe.scene.materials import PBR
-from gpupipe.scene.settings import OUTPUTS, Drawn, Report, Result, Settings
-from gpupipe.stopwatch import Stopwatch, shortest_time
 
 
 class ReferenceEngine:

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from gpupipe.explanation import Explanation, Fragment, Sample
+from gpupipe.common.arrays import Array
+from gpupipe.drawing.background import Background
 from gpupipe.reference import blend, raster
+from gpupipe.reference.explanation import Explanation, Fragment, Sample
 from gpupipe.reference.picture import Picture
 from gpupipe.reference.probe import Hit, Probe
-from gpupipe.scene.arrays import Array
-from gpupipe.scene.background import Background
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.materials import Material
 

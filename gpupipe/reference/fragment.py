@@ -2,15 +2,16 @@
 
 import numpy as np
 
+from gpupipe.common.arrays import Array
+from gpupipe.drawing.settings import Settings
+from gpupipe.drawing.view import View
+from gpupipe.maths.subpixels import SUBPIXELS
 from gpupipe.reference.lights import Lighting, gather_light
 from gpupipe.reference.maps import apply_maps
 from gpupipe.reference.materials import Fragment, transmitted
 from gpupipe.reference.surface import Surface, interpolate, unit
 from gpupipe.reference.texture import clamp, mix
-from gpupipe.scene.arrays import Array
 from gpupipe.scene.materials import PBR, Lit, Material
-from gpupipe.scene.settings import Settings
-from gpupipe.scene.view import SUBPIXELS, View
 
 DISCARDED = -1  # The `through` of a fragment that is cut away.
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from gpupipe.scene.arrays import Array, starts, to_host
-from gpupipe.scene.draws import DrawList
-from gpupipe.scene.normals import vertex_normals
+from gpupipe.common.arrays import Array, starts, to_host
+from gpupipe.drawing.draws import DrawList
+from gpupipe.maths.normals import vertex_normals
 
 
 class Geometry:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from gpupipe.scene.arrays import Array, Size, starts
-from gpupipe.scene.lens import Lens
-from gpupipe.scene.view import SUBPIXELS
+from gpupipe.common.arrays import Array, Size, starts
+from gpupipe.drawing.lens import Lens
+from gpupipe.maths.subpixels import SUBPIXELS
 
 
 class LensSamples:

@@ -4,16 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gpupipe.common.arrays import Array
+from gpupipe.drawing.lighting import LightTable, Shadow, Surroundings
+from gpupipe.drawing.view import View
 from gpupipe.reference import materials
 from gpupipe.reference.materials import Fragment
 from gpupipe.reference.surface import Surface, unit
 from gpupipe.reference.texture import clamp, mix
 from gpupipe.reference.vertex import dot
-from gpupipe.scene.arrays import Array
 from gpupipe.scene.environment import LEVELS, SIDE, bilinear
-from gpupipe.scene.lighting import LightTable, Shadow, Surroundings
 from gpupipe.scene.materials import PBR, Material
-from gpupipe.scene.view import View
 
 SHADOW_LIFT, SHADOW_ADVANCE = 2.5, 3  # Texels.
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from gpupipe.common.arrays import Array
 from gpupipe.reference.materials import Fragment
 from gpupipe.reference.surface import Surface, interpolate, unit
 from gpupipe.reference.texture import clamp, mix, sample, turn
 from gpupipe.reference.vertex import dot
-from gpupipe.scene.arrays import Array
 from gpupipe.scene.materials import TEXTURE_SLOTS, Lit, Material
 from gpupipe.scene.texture import Texture
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gpupipe.common.arrays import Array
 from gpupipe.reference.surface import unit
 from gpupipe.reference.texture import mix
 from gpupipe.reference.vertex import dot
-from gpupipe.scene.arrays import Array
 from gpupipe.scene.materials import PBR, BlinnPhong, Material
 
 

@@ -4,17 +4,18 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from gpupipe.common.arrays import Array
+from gpupipe.common.stopwatch import Stopwatch
+from gpupipe.drawing.lens import lens_of
+from gpupipe.drawing.settings import OUTPUTS, Settings
+from gpupipe.drawing.view import make_view
+from gpupipe.maths.subpixels import SUBPIXELS
 from gpupipe.reference import blend, fragment, raster, sprites, vertex
 from gpupipe.reference.geometry import Geometry
 from gpupipe.reference.lens import LensSamples
 from gpupipe.reference.lights import Lighting
 from gpupipe.reference.surface import Surface
-from gpupipe.scene.arrays import Array
 from gpupipe.scene.camera import Camera
-from gpupipe.scene.lens import lens_of
-from gpupipe.scene.settings import OUTPUTS, Settings
-from gpupipe.scene.view import SUBPIXELS, make_view
-from gpupipe.stopwatch import Stopwatch
 
 _CHUNK = 1 << 15  # Triangles or fragments: few enough for their arrays to stay in the cache.
 

@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpupipe.common.arrays import Array
+from gpupipe.maths.subpixels import SUBPIXELS as PIXEL
 from gpupipe.reference import vertex
 from gpupipe.reference.picture import Picture, chunks
 from gpupipe.reference.raster import DepthRule, Snapped
 from gpupipe.reference.screen import Pieces, id_chunks, on_screen
-from gpupipe.scene.arrays import Array
 from gpupipe.scene.camera import Camera, box_corners
-from gpupipe.scene.view import SUBPIXELS as PIXEL
 
 
 class Hit(NamedTuple):

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpupipe.common.arrays import Array, Size, starts
+from gpupipe.drawing.view import View
+from gpupipe.maths.subpixels import SUBPIXELS as PIXEL
 from gpupipe.reference.clip import GUARD_BAND, clip_triangles
 from gpupipe.reference.lens import LensSamples
 from gpupipe.reference.vertex import CLOCKWISE, COUNTER_CLOCKWISE, dot
-from gpupipe.scene.arrays import Array, Size, starts
-from gpupipe.scene.view import SUBPIXELS as PIXEL
-from gpupipe.scene.view import View
 
 ID_BITS = 34
 ID_MASK = (1 << ID_BITS) - 1

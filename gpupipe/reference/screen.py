@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpupipe.common.arrays import Array, Size
+from gpupipe.drawing.view import View
+from gpupipe.maths.subpixels import SUBPIXELS as PIXEL
 from gpupipe.reference import raster
 from gpupipe.reference.picture import Picture, chunks
 from gpupipe.reference.raster import ID_BITS, DepthRule, Snapped
-from gpupipe.scene.arrays import Array, Size
-from gpupipe.scene.view import SUBPIXELS as PIXEL
-from gpupipe.scene.view import View
 
 
 class Pieces(NamedTuple):

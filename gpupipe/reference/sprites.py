@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from gpupipe.common.arrays import Array
+from gpupipe.drawing.view import View
 from gpupipe.reference.clip import PLANES, cut, plane_distance
 from gpupipe.reference.raster import DepthRule, Snapped, is_inside, snap
-from gpupipe.scene.arrays import Array
-from gpupipe.scene.view import View
 
 
 def widen(view: View, clip: Array, sprite: Array) -> tuple[Snapped, Array]:

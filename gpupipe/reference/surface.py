@@ -4,13 +4,13 @@ from functools import cached_property
 
 import numpy as np
 
+from gpupipe.common.arrays import Array
+from gpupipe.drawing.view import View
+from gpupipe.maths.normals import area_normals
 from gpupipe.reference.geometry import Geometry
 from gpupipe.reference.raster import DepthRule
 from gpupipe.reference.texture import clamp, mix
 from gpupipe.reference.vertex import Placed, dot, to_clip
-from gpupipe.scene.arrays import Array
-from gpupipe.scene.normals import area_normals
-from gpupipe.scene.view import View
 
 
 def interpolate(weights: Array, corners: Array) -> Array:

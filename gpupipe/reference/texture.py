@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpupipe.scene.arrays import Array
+from gpupipe.common.arrays import Array
 from gpupipe.scene.texture import Texture
 
 MAX_TAPS = 16

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpupipe.scene.arrays import Array
-from gpupipe.scene.draws import DrawList
-from gpupipe.scene.normals import area_normals
-from gpupipe.scene.view import View
+from gpupipe.common.arrays import Array
+from gpupipe.drawing.draws import DrawList
+from gpupipe.drawing.view import View
+from gpupipe.maths.normals import area_normals
 
 COUNTER_CLOCKWISE, CLOCKWISE, BOTH_SIDES = 1, 2, 3  # Which windings of a triangle may draw.
 

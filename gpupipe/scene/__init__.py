@@ -1,1 +1,1 @@
-"""Meshes, materials, lights, cameras and nodes: plain data, shared by every backend."""
+"""What users build: meshes, materials, lights, cameras, animations, and a tree of nodes."""

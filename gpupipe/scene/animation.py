@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gpupipe.common.arrays import Array, choice, finite, numeric
 from gpupipe.errors import ArgumentError
-from gpupipe.scene.arrays import Array, choice, finite, numeric
 from gpupipe.scene.posed import PosedMesh
 from gpupipe.scene.properties import PROPERTIES, Look
 

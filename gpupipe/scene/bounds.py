@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gpupipe.scene.arrays import Array
+from gpupipe.common.arrays import Array
 from gpupipe.scene.mesh import Mesh
 
 # Coordinates up to this many times a mesh's size lose at most 4 of float32's 24 bits.

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gpupipe.common.arrays import Array, Size, finite, frozen, image_size, number
 from gpupipe.errors import ArgumentError
-from gpupipe.scene.arrays import Array, Size, finite, frozen, image_size, number
-from gpupipe.scene.distortion import Distortion
-from gpupipe.scene.pose import look_at, opencv_pose
+from gpupipe.maths.distortion import Distortion
+from gpupipe.maths.pose import look_at, opencv_pose
 
 
 class Intrinsics(NamedTuple):

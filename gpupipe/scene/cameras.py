@@ -6,10 +6,10 @@ from typing import Any, overload
 
 import numpy as np
 
+from gpupipe.common.arrays import Array, Size, check_last_row, frozen, numeric
 from gpupipe.errors import ArgumentError
-from gpupipe.scene.arrays import Array, Size, check_last_row, frozen, numeric
+from gpupipe.maths.pose import check_rotation, look_at, opencv_pose
 from gpupipe.scene.camera import Camera
-from gpupipe.scene.pose import check_rotation, look_at, opencv_pose
 
 _ORIGIN, _AHEAD = (0, 0, 0), (0, 0, -1)
 

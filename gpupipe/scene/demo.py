@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from gpupipe.common.arrays import Array
 from gpupipe.scene import shapes
-from gpupipe.scene.arrays import Array
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.graph import Scene
 from gpupipe.scene.lights import EnvironmentLight, PointLight, SpotLight

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from gpupipe.common.arrays import Array
+from gpupipe.common.color import linear_rgba
+from gpupipe.common.images import pixels_of
 from gpupipe.errors import ArgumentError
-from gpupipe.scene.arrays import Array
-from gpupipe.scene.color import linear_rgba
-from gpupipe.scene.images import pixels_of
 
 SIDE = 129  # Texels lie on the map's edges too, so filtering has no seams.
 _WORKING_SIDES = (129, 65, 33, 17, 17, 33)  # For roughness 0, 0.2 ... 1.

@@ -1,18 +1,18 @@
 """The scene: a tree of nodes that place meshes, lights and cameras."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
+from gpupipe.common import journal
+from gpupipe.common.arrays import Array, number
+from gpupipe.common.host_memory import free_host_bytes
 from gpupipe.errors import ArgumentError, OutOfMemoryError
-from gpupipe.scene import journal
 from gpupipe.scene.animation import Clip, Skin
-from gpupipe.scene.arrays import Array, number
 from gpupipe.scene.bounds import tight_bounds
 from gpupipe.scene.camera import Camera
-from gpupipe.scene.host_memory import free_host_bytes
 from gpupipe.scene.materials import Material
 from gpupipe.scene.mesh import Mesh
 from gpupipe.scene.node import IDENTITY, Content, Node, check_instances, placements
@@ -25,6 +25,9 @@ _INSTANCE_BYTES = 400  # The least that measuring or drawing one takes on the ho
 class Scene:
     """Everything that is rendered. Instances are numbered in the order in which they were added."""
 
+    # A reader, so it lives above this package, in formats/. gpupipe/__init__.py puts it here.
+    from_trimesh: ClassVar[Callable[..., "Scene"]]
+
     def __init__(self) -> None:
         self._nodes: dict[Node, None] = {}  # An ordered set.
         self.version = 0  # Counts the changes that renumber instances.
@@ -32,13 +35,6 @@ class Scene:
         self.skins: list[Skin] = []
         self.file_transform: Array = IDENTITY  # What `gp.load` did to the file's coordinates.
         self._playing: Clip | None = None
-
-    @staticmethod
-    def from_trimesh(geometry: Any, *, up: str = "y") -> "Scene":
-        """A scene from a trimesh `Trimesh`, `PointCloud`, `Path3D` or `Scene`."""
-        from gpupipe.formats import from_trimesh  # The readers import this module.
-
-        return from_trimesh(geometry, up=up)
 
     def add(
         self,

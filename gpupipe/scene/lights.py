@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from gpupipe.common.arrays import Array, finite, number
+from gpupipe.common.color import Color, parse_color
 from gpupipe.errors import ArgumentError
-from gpupipe.scene.arrays import Array, finite, number
-from gpupipe.scene.color import Color, parse_color
 from gpupipe.scene.environment import Environment, studio
 
 

@@ -3,9 +3,9 @@
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
+from gpupipe.common.arrays import Array, choice, number
+from gpupipe.common.color import Color, parse_color
 from gpupipe.errors import ArgumentError
-from gpupipe.scene.arrays import Array, choice, number
-from gpupipe.scene.color import Color, parse_color
 from gpupipe.scene.shader import Shader
 from gpupipe.scene.texture import Texture
 

@@ -5,10 +5,10 @@ from typing import Any, Literal
 
 import numpy as np
 
+from gpupipe.common import journal
+from gpupipe.common.arrays import Array, frozen, numeric, on_gpu, to_host
+from gpupipe.common.color import vertex_rgba
 from gpupipe.errors import ArgumentError
-from gpupipe.scene import journal
-from gpupipe.scene.arrays import Array, frozen, numeric, on_gpu, to_host
-from gpupipe.scene.color import vertex_rgba
 
 MAX_TRIANGLES = 1 << 30  # Keeps the number of each corner, 3 × triangle + 2, within 32 bits.
 MAX_VERTICES = (1 << 31) - 1

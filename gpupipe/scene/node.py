@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from gpupipe.common import journal
+from gpupipe.common.arrays import Array, check_last_row, frozen, numeric
 from gpupipe.errors import ArgumentError
-from gpupipe.scene import journal
-from gpupipe.scene.arrays import Array, check_last_row, frozen, numeric
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.lights import Light
 from gpupipe.scene.materials import DEFAULT_MATERIALS, Material

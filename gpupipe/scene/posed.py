@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from gpupipe.common.arrays import Array, finite, frozen, numeric, to_host
 from gpupipe.errors import ArgumentError
-from gpupipe.scene.arrays import Array, finite, frozen, numeric, to_host
 from gpupipe.scene.mesh import Mesh
 
 

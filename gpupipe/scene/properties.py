@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from gpupipe.scene.arrays import Array
+from gpupipe.common.arrays import Array
+from gpupipe.common.color import parse_color
 from gpupipe.scene.camera import Camera, focal_of
-from gpupipe.scene.color import parse_color
 from gpupipe.scene.lights import Light
 from gpupipe.scene.materials import TEXTURE_SLOTS, Material
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from gpupipe.common import journal
+from gpupipe.common.arrays import Array, choice, finite, numeric
+from gpupipe.common.color import parse_color
 from gpupipe.errors import ArgumentError
-from gpupipe.scene import journal
-from gpupipe.scene.arrays import Array, choice, finite, numeric
-from gpupipe.scene.color import parse_color
 from gpupipe.scene.mesh import Mesh
 from gpupipe.scene.texture import Texture
 

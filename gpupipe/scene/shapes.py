@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from gpupipe.common.arrays import Array
 from gpupipe.errors import ArgumentError
-from gpupipe.scene.arrays import Array
 from gpupipe.scene.mesh import Mesh, check_counts
 from gpupipe.scene.node import check_instances
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from gpupipe.common.arrays import number, numeric, to_host
 from gpupipe.errors import ArgumentError
-from gpupipe.scene.arrays import number, numeric, to_host
+from gpupipe.maths.normals import area_normals
+from gpupipe.maths.subpixels import SUBPIXELS
 from gpupipe.scene.mesh import Mesh, check_counts
-from gpupipe.scene.normals import area_normals
-from gpupipe.scene.view import SUBPIXELS
 
 MAX_WIDTH = 256  # Pixels.
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from gpupipe.common.arrays import Array, choice, finite, frozen
+from gpupipe.common.color import LINEAR_OF_BYTE, linear_rgba
+from gpupipe.common.images import is_image_source, pixels_of, rgba_bytes
 from gpupipe.errors import ArgumentError
-from gpupipe.scene.arrays import Array, choice, finite, frozen
-from gpupipe.scene.color import LINEAR_OF_BYTE, linear_rgba
-from gpupipe.scene.images import is_image_source, pixels_of, rgba_bytes
 
 WRAPS = ("repeat", "clamp", "mirror")
 FILTERS = ("nearest", "bilinear", "trilinear", "anisotropic")

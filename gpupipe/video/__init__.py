@@ -6,11 +6,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from os import PathLike
 from pathlib import Path
 
+from gpupipe.common.arrays import Array
 from gpupipe.errors import ArgumentError, Error, FileError
-from gpupipe.formats.saving import nameless_draft
-from gpupipe.renderer import Renderer
+from gpupipe.formats.writers.saving import nameless_draft
+from gpupipe.renderer.renderer import Renderer
 from gpupipe.scene.animation import Clip
-from gpupipe.scene.arrays import Array
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.graph import Scene
 from gpupipe.video.shot import Shot, pose_kept

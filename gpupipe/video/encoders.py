@@ -13,8 +13,8 @@ from av.filter.context import FilterContext
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 from PIL import Image
 
+from gpupipe.common.arrays import Array, Size
 from gpupipe.errors import FileError
-from gpupipe.scene.arrays import Array, Size
 
 _BT709, _SRGB_CURVE = 1, 13  # Their numbers in ITU-T H.273.
 _CENTISECOND = Fraction(1, 100)  # A GIF's unit of time.

@@ -7,19 +7,19 @@ from functools import cached_property
 
 import numpy as np
 
+from gpupipe.common.arrays import Array, Size, frozen, number
+from gpupipe.drawing.framing import without_strays
+from gpupipe.drawing.viewpoints import camera_for
 from gpupipe.errors import ArgumentError
 from gpupipe.scene.animation import Clip
-from gpupipe.scene.arrays import Array, Size, frozen, number
 from gpupipe.scene.bounds import tight_bounds
 from gpupipe.scene.camera import Camera, box_corners
-from gpupipe.scene.framing import without_strays
 from gpupipe.scene.graph import Scene, pick
 from gpupipe.scene.mesh import Mesh
 from gpupipe.scene.posed import PosedMesh
 from gpupipe.scene.properties import Look
 from gpupipe.scene.shapes import transform
 from gpupipe.scene.sprites import Points
-from gpupipe.scene.viewpoints import camera_for
 
 TURN_SECONDS = 6
 MAX_FRAMES = 1_000_000

@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
+from gpupipe.common.color import Color
 from gpupipe.errors import Error
 from gpupipe.scene.camera import Camera
-from gpupipe.scene.color import Color
 from gpupipe.scene.graph import Scene
 from gpupipe.viewer.studio import Studio
 

@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpupipe.common.arrays import Array, Size, finite
+from gpupipe.drawing.framing import framed_bounds
+from gpupipe.drawing.viewpoints import camera_for
 from gpupipe.errors import ArgumentError
 from gpupipe.scene.animation import rotation_matrices
-from gpupipe.scene.arrays import Array, Size, finite
 from gpupipe.scene.camera import Camera
-from gpupipe.scene.framing import framed_bounds
 from gpupipe.scene.graph import Scene
-from gpupipe.scene.viewpoints import camera_for
 
 _DISTANCE = 4  # From the first eye to the pivot, in the browser's units.
 _ROOM = 1.15  # Framing is tight, and a model needs some room to turn in.

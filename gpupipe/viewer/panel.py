@@ -8,8 +8,8 @@ from html import escape
 
 import viser
 
-from gpupipe.explanation import Explanation
-from gpupipe.scene.settings import OUTPUTS
+from gpupipe.drawing.settings import OUTPUTS
+from gpupipe.reference.explanation import Explanation
 from gpupipe.viewer.pictures import RAMP, Picture
 from gpupipe.viewer.studio import LOOKS, Choices
 

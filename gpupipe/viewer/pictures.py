@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw
 
-from gpupipe.labels import label_colors
-from gpupipe.scene.arrays import Array
+from gpupipe.common.arrays import Array
+from gpupipe.common.labels import label_colors
 
 RAMP = ("#fde725", "#5ec962", "#21918c", "#3b528b", "#440154")  # Viridis, from its bright end.
 _BRIGHTEST, _STOPS = 8, 10  # The range of light that `linear` shows.

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import viser
 
+from gpupipe.common.arrays import Size
+from gpupipe.common.stopwatch import Stopwatch
 from gpupipe.errors import Error
-from gpupipe.frame import Frame
-from gpupipe.scene.arrays import Size
-from gpupipe.stopwatch import Stopwatch
+from gpupipe.renderer.frame import Frame
 from gpupipe.viewer import pictures
 from gpupipe.viewer.orbit import Orbit, Pose, scaled
 from gpupipe.viewer.pacing import Pacer

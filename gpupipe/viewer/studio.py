@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpupipe.engines import backends
-from gpupipe.frame import Frame
-from gpupipe.renderer import Renderer
-from gpupipe.scene import journal
-from gpupipe.scene.arrays import Size, choice
+from gpupipe.common import journal
+from gpupipe.common.arrays import Size, choice
+from gpupipe.common.color import Color, parse_color
+from gpupipe.drawing.viewpoints import camera_for
+from gpupipe.renderer.engines import backends
+from gpupipe.renderer.frame import Frame
+from gpupipe.renderer.renderer import Renderer
 from gpupipe.scene.camera import Camera
-from gpupipe.scene.color import Color, parse_color
 from gpupipe.scene.graph import Scene
 from gpupipe.scene.materials import DEFAULT_MATERIALS, SHADINGS, Lit, Material
 from gpupipe.scene.node import placements
-from gpupipe.scene.viewpoints import camera_for
 
 LOOKS = ("original", *SHADINGS, "clay", "wireframe")
 _NUMPY_TRIANGLES = 2_000_000  # Beyond this, one numpy frame would hold up every client for long.

@@ -15,7 +15,7 @@ constexpr int PASS_ALL = 0;   // Whatever is in view.
 constexpr int PASS_SEEN = 1;  // What was not hidden in the last frame.
 constexpr int PASS_REST = 2;  // What PASS_SEEN left out and does not hide.
 
-// All that differs from one replay of the frame's graph to the next. See gpupipe/scene/view.py.
+// All that differs from one replay of the frame's graph to the next. See gpupipe/drawing/view.py.
 struct alignas(16) View {
     double3 eye;
     double3 rotation[3];
@@ -188,7 +188,7 @@ struct Pipeline {
     u32* lens_cells;         // Where each cell's samples start, in the next two.
     u32* sorted_places;      // x in subpixels, above y within the cell.
     u32* sorted_samples;
-    const double* lens_grid;  // See gpupipe/scene/lens.py. Here it is in subpixels.
+    const double* lens_grid;  // See gpupipe/drawing/lens.py. Here it is in subpixels.
     int lens_columns;
     int lens_step;
 

@@ -98,7 +98,7 @@ struct ShadowMap {
     u32 is_perspective;
 };
 
-struct alignas(16) WorldLight {  // See gpupipe/scene/lighting.py.
+struct alignas(16) WorldLight {  // See gpupipe/drawing/lighting.py.
     float4 cone;
     double3 place;
     const ShadowMap* shadow;  // Or null.

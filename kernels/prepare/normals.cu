@@ -1,4 +1,4 @@
-// Derives vertex normals from triangles. gpupipe/scene/normals.py is the twin, and has the rule.
+// Derives vertex normals from triangles. gpupipe/maths/normals.py is the twin, and has the rule.
 #include "prepare/source.cuh"
 
 // Sums are of floats, in double, which keeps the order of the atomics out of the result.

@@ -9,6 +9,6 @@ def opengl():
         moderngl.create_context(330, standalone=True, backend="egl").release()
     except Exception as error:
         pytest.skip(f"no OpenGL through EGL: {error}")
-    from gpupipe.bench import opengl
+    from gpupipe.bench.peers import opengl
 
     return opengl

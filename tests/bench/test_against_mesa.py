@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 import gpupipe as gp
-from gpupipe.bench import scenes
-from gpupipe.bench.batches import with_planes
+from gpupipe.bench.peers.batches import with_planes
 from gpupipe.bench.results import Agreement
-from gpupipe.bench.solids import bumpy_body, irregular_sphere
-from gpupipe.bench.workload import Workload, orbit
+from gpupipe.bench.workloads import scenes
+from gpupipe.bench.workloads.solids import bumpy_body, irregular_sphere
+from gpupipe.bench.workloads.workload import Workload, orbit
 
 SIZE = (480, 270)
 MODELS = ["spot/spot.obj", "zdm2.glb", "ToyCar/ToyCar.gltf", "living_room.glb"]

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from gpupipe.bench import scenes
 from gpupipe.bench.counts import by_kernel, count_frame
+from gpupipe.bench.workloads import scenes
 from gpupipe.devices import nvrtc
 
 RECORD = Path(__file__).with_name("counts.json")

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 import gpupipe as gp
-from gpupipe.bench import harness, scenes, stopwatch
+from gpupipe.bench import harness, stopwatch
 from gpupipe.bench.harness import Settings, measure
 from gpupipe.bench.results import Agreement, Spread
+from gpupipe.bench.workloads import scenes
 
 SIZE = (64, 36)
 
@@ -45,7 +46,7 @@ def test_a_peer_is_timed_only_if_its_picture_matches(opengl, workload, monkeypat
 
 def test_an_absent_peer_is_skipped(workload, monkeypatch):
     monkeypatch.setitem(sys.modules, "nvdiffrast", None)
-    monkeypatch.delitem(sys.modules, "gpupipe.bench.nvdiffrast_peer", raising=False)
+    monkeypatch.delitem(sys.modules, "gpupipe.bench.peers.nvdiffrast_peer", raising=False)
     ours, peer = measure(workload, SIZE, quickly("numpy", peers=("nvdiffrast",)))
     assert ours.timing and peer.skipped == "nvdiffrast is not installed"
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import gpupipe as gp
-from gpupipe.bench import scenes, terrain
-from gpupipe.bench.solids import bumpy_body, irregular_sphere, lathe
-from gpupipe.scene.normals import area_normals, vertex_normals
+from gpupipe.bench.workloads import scenes, terrain
+from gpupipe.bench.workloads.solids import bumpy_body, irregular_sphere, lathe
+from gpupipe.maths.normals import area_normals, vertex_normals
 
 ON_A_TURNTABLE = ("scan", "moving", "pbr", "msaa", "shadows", "points", "everything")
 

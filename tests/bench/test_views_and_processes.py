@@ -8,7 +8,8 @@ import pytest
 from typer.testing import CliRunner
 
 import gpupipe as gp
-from gpupipe.bench import processes, pyrender_peer, views
+from gpupipe.bench import processes, views
+from gpupipe.bench.peers import pyrender_peer
 from gpupipe.cli.main import app
 
 SMALL = ["--triangles", "2k", "--backend", "numpy"]

@@ -8,7 +8,7 @@ from PIL import Image
 from typer.testing import CliRunner
 
 import gpupipe as gp
-from gpupipe.bench import model_files
+from gpupipe.bench.workloads import model_files
 from gpupipe.cli import options, progress
 from gpupipe.cli.main import app
 from tests.formats.files import SQUARE, Gltf, world_corners

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 import gpupipe as gp
-from gpupipe.scene.images import read_image
+from gpupipe.common.images import read_image
 from tests.cli.test_commands import ROOT, TRIANGLE, run
 from tests.formats.files import Gltf, image_bytes
 

@@ -12,8 +12,8 @@ from PIL import Image
 from typer.testing import CliRunner
 
 import gpupipe as gp
-from gpupipe import station
 from gpupipe.cli.main import app
+from gpupipe.renderer import station
 from tests.dataset.jobs import OPTIONS, cameras, contents, job, scene
 from tests.support import ALL, assert_identical, eventually
 

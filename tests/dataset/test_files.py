@@ -11,7 +11,7 @@ from PIL import Image
 
 import gpupipe as gp
 from gpupipe.dataset.names import file_stems, stays_inside
-from gpupipe.formats.png import encode_png
+from gpupipe.formats.writers.png import encode_png
 from tests.dataset.jobs import cameras, contents, job, scene
 from tests.support import ALL
 

@@ -13,10 +13,10 @@ import pytest
 from PIL import Image
 
 import gpupipe as gp
-from gpupipe import station
 from gpupipe.dataset import flow
 from gpupipe.dataset.folder import Folder, claim
 from gpupipe.dataset.record import Record
+from gpupipe.renderer import station
 from tests.dataset.jobs import cameras, contents, job, scene
 
 ROOT, SAMPLE = Path(__file__).parents[2], Path(__file__).with_name("version1")
@@ -34,7 +34,7 @@ job(sys.argv[1], views=cameras(40), progress=progress)
 
 
 def python(code, *arguments):
-    small_batches = "from gpupipe import station, dataset; station._BATCH_VIEWS = 2\n"
+    small_batches = "from gpupipe import dataset, renderer; renderer.station._BATCH_VIEWS = 2\n"
     small_batches += "dataset.flow._BYTES_AHEAD = 0\n"
     command = [sys.executable, "-c", small_batches + code, *map(str, arguments)]
     return subprocess.Popen(command, cwd=ROOT, stdout=-1, stderr=-1, text=True)

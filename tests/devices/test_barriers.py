@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 import gpupipe as gp
-from gpupipe.bench import scenes
+from gpupipe.bench.workloads import scenes
 from gpupipe.devices import base
 from gpupipe.devices.simt.device import SimtDevice
 from gpupipe.devices.sources import KERNELS

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import gpupipe as gp
-from gpupipe.formats.colmap import IS_FISHEYE
+from gpupipe.formats.cameras.colmap import IS_FISHEYE
 
 SIZE = (160, 120)
 LENS = {"f": 130, "fx": 130, "fy": 120, "cx": 83.25, "cy": 57.5}

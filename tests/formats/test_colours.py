@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 import gpupipe as gp
-from gpupipe.bench.model_files import FORMATS, Grid
+from gpupipe.bench.workloads.model_files import FORMATS, Grid
 from tests.formats.files import SQUARE, drawn, first_texel, image_bytes, only, ply_bytes, ply_mesh
 
 RED, BLUE = [255, 0, 0, 255], [0, 0, 255, 255]

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import gpupipe as gp
-from gpupipe.bench.model_files import Grid
-from gpupipe.formats import creases
-from gpupipe.scene.normals import vertex_normals
+from gpupipe.bench.workloads.model_files import Grid
+from gpupipe.formats.meshes import creases
+from gpupipe.maths.normals import vertex_normals
 from tests.formats.files import area_vectors, obj_text, only, ply_bytes, ply_mesh
 
 WRITERS = {"a.obj": obj_text, "a.ply": lambda p, f: ply_bytes("ascii", ply_mesh(p, f))}

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import gpupipe as gp
-from gpupipe.bench.model_files import FORMATS, Grid
-from gpupipe.formats import isolated
+from gpupipe.bench.workloads.model_files import FORMATS, Grid
+from gpupipe.formats.libraries import isolated
 from tests.formats.files import area_vectors, only, world_corners
 
 GRID = Grid.of(300)

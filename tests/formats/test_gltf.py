@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gpupipe as gp
-from gpupipe.formats import gltf_meshes
+from gpupipe.formats.gltf import meshes as gltf_meshes
 from tests.formats.files import SQUARE, TRIANGLE, Gltf, area_vectors, only, world_corners
 
 QUARTER_TURN = [0, 0, 0.5**0.5, 0.5**0.5]  # About Z.

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import gpupipe as gp
-from gpupipe.scene.images import read_image
+from gpupipe.common.images import read_image
 from tests.formats.files import first_texel, only
 from tests.support import draw, quad, scene_of
 

@@ -12,7 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gpupipe as gp
-from gpupipe.formats import load, words
+from gpupipe.formats import load
+from gpupipe.formats.text import words
 from tests.formats import files
 from tests.formats.files import SQUARE, Gltf, image_bytes, ply_bytes, ply_mesh, world_corners
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import gpupipe as gp
-from gpupipe.formats import words
-from gpupipe.scene.normals import vertex_normals
+from gpupipe.formats.text import words
+from gpupipe.maths.normals import vertex_normals
 from tests.formats.files import SQUARE, drawn, first_texel, image_bytes, only, world_corners
 
 VERTICES = "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\n"

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gpupipe.formats.polygons import triangulate
-from gpupipe.formats.vertices import split_vertices, used_vertices
+from gpupipe.formats.meshes.polygons import triangulate
+from gpupipe.formats.meshes.vertices import split_vertices, used_vertices
 from tests.formats.files import area_vectors
 
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import gpupipe as gp
 from gpupipe.formats.source import Source
-from gpupipe.formats.words import Words, keyword
+from gpupipe.formats.text.words import Words, keyword
 
 
 @pytest.fixture

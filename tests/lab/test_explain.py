@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import gpupipe as gp
-from gpupipe.scene import journal
+from gpupipe.common import journal
 from tests.random_scenes import random_camera, random_scene
 from tests.support import AHEAD, draw, pixel_camera, quad, scene_of, soup
 

@@ -7,8 +7,8 @@ import pytest
 from PIL import ExifTags, Image
 
 import gpupipe as gp
-from gpupipe.scene.color import LINEAR_OF_BYTE
-from gpupipe.scene.settings import SAMPLE_PATTERNS
+from gpupipe.common.color import LINEAR_OF_BYTE
+from gpupipe.drawing.settings import SAMPLE_PATTERNS
 from tests.random_scenes import random_camera, random_scene
 from tests.support import AHEAD, EXACT, draw, pixel_camera, quad, scene_of, soup
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gpupipe as gp
-from gpupipe.scene.color import linear_to_srgb, srgb_to_linear
+from gpupipe.common.color import linear_to_srgb, srgb_to_linear
 from tests.support import AHEAD, draw, pixel_camera, quad, scene_of, soup
 
 LAMP = np.array([0.5, 1.0, -0.5])

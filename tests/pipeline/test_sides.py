@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gpupipe as gp
-from gpupipe.scene.normals import vertex_normals
+from gpupipe.maths.normals import vertex_normals
 from tests.support import assert_identical, draw, renderer, scene_of
 
 BALL = gp.shapes.sphere()

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import gpupipe as gp
-from gpupipe.bench import scenes
 from gpupipe.bench.rays import agreement
+from gpupipe.bench.workloads import scenes
 from gpupipe.lab.trees import camera_rays
 from tests.support import AHEAD, ALL, EXACT, quad, quietly, scene_of, soup
 

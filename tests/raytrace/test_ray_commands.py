@@ -4,7 +4,9 @@ from PIL import Image
 from typer.testing import CliRunner
 
 import gpupipe as gp
-from gpupipe.bench import embree, rays, scenes
+from gpupipe.bench import rays
+from gpupipe.bench.peers import embree
+from gpupipe.bench.workloads import scenes
 from gpupipe.cli.main import app
 
 

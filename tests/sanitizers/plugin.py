@@ -9,9 +9,9 @@ import weakref
 
 import numpy as np
 
+from gpupipe.common.arrays import to_host
 from gpupipe.devices import cxx
 from gpupipe.devices.host import CpuDevice
-from gpupipe.scene.arrays import to_host
 
 OPTIONS = (
     # A float that is too large for an integer is undefined too, and CUDA and x86 differ on it.

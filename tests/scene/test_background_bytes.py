@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from gpupipe.scene.background import make_background
-from gpupipe.scene.color import linear_rgba
+from gpupipe.common.color import linear_rgba
+from gpupipe.drawing.background import make_background
 
 
 @pytest.mark.parametrize("channels", [3, 4])

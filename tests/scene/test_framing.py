@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gpupipe as gp
-from gpupipe.scene.framing import framed_bounds
+from gpupipe.drawing.framing import framed_bounds
 from tests.support import scene_of
 
 STRAYS = np.array([(900, 0, 0), (0, -4000, 30), (-70, 80, 500)])

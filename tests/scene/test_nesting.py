@@ -3,8 +3,8 @@
 import numpy as np
 
 import gpupipe as gp
+from gpupipe.drawing.draws import DrawList
 from gpupipe.scene import node as nodes_module
-from gpupipe.scene.draws import DrawList
 
 
 def chain(length):

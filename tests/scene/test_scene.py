@@ -5,9 +5,9 @@ import pytest
 from PIL import Image
 
 import gpupipe as gp
+from gpupipe.common.color import parse_color
+from gpupipe.drawing.draws import DrawList
 from gpupipe.scene.bounds import shared_origins
-from gpupipe.scene.color import parse_color
-from gpupipe.scene.draws import DrawList
 from tests.random_scenes import bumpy_ball, random_mesh, random_transforms
 from tests.support import AHEAD, assert_identical, draw, quad, quietly, renderer, scene_of
 

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import gpupipe as gp
-from gpupipe.scene.settings import OUTPUTS
+from gpupipe.drawing.settings import OUTPUTS
 from gpupipe.viewer import pictures
 from gpupipe.viewer.orbit import Orbit, Pose
 from gpupipe.viewer.pacing import Pacer

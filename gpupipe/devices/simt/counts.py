@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields
 
-from gpupipe.scene.arrays import Array
+from gpupipe.common.arrays import Array
 
 SECTOR_BYTES, BANKS, WARP_SIZE = 32, 32, 32
 

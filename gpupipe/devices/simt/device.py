@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from gpupipe.common.arrays import to_host
 from gpupipe.devices import nvrtc
 from gpupipe.devices.base import Buffer, Grid, Launch
 from gpupipe.devices.host import HostDevice, processor_name
 from gpupipe.devices.simt.faults import Circumstances, raise_fault
 from gpupipe.devices.simt.machine import ARCH, LoadedModule, Outcome, Region, Watch
 from gpupipe.devices.sources import Module
-from gpupipe.scene.arrays import to_host
 
 _MOST_BLOCKS = 3  # Threads loop over their items, and a few blocks are enough to interleave.
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gpupipe.common.arrays import Array
 from gpupipe.devices import nvrtc
 from gpupipe.devices.base import Grid
 from gpupipe.devices.cxx import Compiler
@@ -19,7 +20,6 @@ from gpupipe.devices.simt.counts import NAMES
 from gpupipe.devices.simt.emitter import IN_LIBRARY, SHARED_WINDOW, Row
 from gpupipe.devices.sources import Module
 from gpupipe.errors import LaunchError
-from gpupipe.scene.arrays import Array
 
 ARCH = "sm_90"  # The GPU whose PTX is executed.
 

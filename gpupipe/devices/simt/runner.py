@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from gpupipe.common.arrays import Array
 from gpupipe.devices.base import MAX_SHARED_BYTES, Grid
 from gpupipe.devices.cxx import find_compiler
 from gpupipe.devices.simt.assembler import GAP
@@ -12,7 +13,6 @@ from gpupipe.devices.simt.faults import Circumstances, raise_fault
 from gpupipe.devices.simt.machine import ARCH, LoadedModule, Outcome, Region, Watch
 from gpupipe.devices.userfile import UserFile
 from gpupipe.errors import KernelFault, LaunchError
-from gpupipe.scene.arrays import Array
 
 MOST_ROUNDS = 20_000_000  # Of all the loops of one warp. More is taken for an endless loop.
 

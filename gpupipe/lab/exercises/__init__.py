@@ -1,11 +1,11 @@
 """The exercises, in the order of the course. Their CUDA files are in kernels/lab/."""
 
+from gpupipe.common.arrays import choice
 from gpupipe.lab.exercises.base import Exercise
 from gpupipe.lab.exercises.blend import FirstKernel, OrderedBlending, PrefixSum
 from gpupipe.lab.exercises.fragment import BlinnPhongShading, Interpolation
 from gpupipe.lab.exercises.raster import DepthRace, EdgeFunctions, Rasterize, TileBinning
 from gpupipe.lab.exercises.vertex import VertexTransform
-from gpupipe.scene.arrays import choice
 
 EXERCISES: dict[str, type[Exercise]] = {
     exercise.name: exercise

@@ -7,12 +7,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from gpupipe.common.arrays import Array
 from gpupipe.devices.sources import KERNELS, read
 from gpupipe.devices.userfile import Parameter, UserFile
 from gpupipe.errors import ArgumentError
 from gpupipe.lab.job import Job
 from gpupipe.lab.program import Program
-from gpupipe.scene.arrays import Array
 
 _BRANCHES = re.compile(r"#if(n?)def STARTER\n(.*?)(?:#else\n(.*?))?#endif\n", re.DOTALL)
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from gpupipe.common.arrays import Array, starts
+from gpupipe.common.color import linear_to_srgb
 from gpupipe.lab.exercises.base import Exercise, unwritten
 from gpupipe.lab.job import Job
 from gpupipe.reference import blend
 from gpupipe.reference.raster import ID_BITS
-from gpupipe.scene.arrays import Array, starts
-from gpupipe.scene.color import linear_to_srgb
 from gpupipe.stages import Fragments
 
 # Layer, in kernels/lab/ordered_blending.cu.

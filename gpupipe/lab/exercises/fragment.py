@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 
 from gpupipe import stages
+from gpupipe.common.arrays import Array
 from gpupipe.lab.exercises.base import Exercise, unwritten
 from gpupipe.lab.job import Job
+from gpupipe.maths.subpixels import SUBPIXELS
 from gpupipe.reference import fragment
 from gpupipe.reference.maps import apply_maps
 from gpupipe.reference.materials import Fragment
 from gpupipe.reference.surface import Surface, unit
 from gpupipe.reference.vertex import dot
-from gpupipe.scene.arrays import Array
 from gpupipe.scene.materials import Lit
-from gpupipe.scene.view import SUBPIXELS
 from gpupipe.stages import Fragments
 
 # The structs of kernels/lab/blinn_phong.cu.

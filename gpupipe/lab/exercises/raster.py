@@ -5,14 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
+from gpupipe.common.arrays import Array, starts
 from gpupipe.lab.exercises.base import Exercise, unwritten
 from gpupipe.lab.job import TRIANGLE, Job, doubled_area, snapped_of
 from gpupipe.lab.program import Program
+from gpupipe.maths.subpixels import SUBPIXELS as PIXEL
 from gpupipe.reference import raster
 from gpupipe.reference.raster import EMPTY_KEY, ID_BITS
 from gpupipe.reference.vertex import BOTH_SIDES, dot
-from gpupipe.scene.arrays import Array, starts
-from gpupipe.scene.view import SUBPIXELS as PIXEL
 from gpupipe.stages import Fragments
 
 _LOW_HALF = (1 << 32) - 1

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from gpupipe import stages
+from gpupipe.common.arrays import Array
 from gpupipe.lab.exercises.base import Exercise, unwritten
 from gpupipe.lab.job import Job
+from gpupipe.maths.subpixels import SUBPIXELS
 from gpupipe.reference.vertex import dot
-from gpupipe.scene.arrays import Array
-from gpupipe.scene.view import SUBPIXELS
 
 
 class VertexTransform(Exercise):

@@ -1,0 +1,1 @@
+"""Other renderers, to compare with."""

@@ -1,0 +1,1 @@
+"""What every backend draws from: the settings, and the tables and views derived from a scene."""

@@ -1,0 +1,1 @@
+"""Formats that another library reads."""

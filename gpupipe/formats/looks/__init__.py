@@ -1,0 +1,1 @@
+"""From a file's classic materials and lights to gpupipe's."""

@@ -1,0 +1,1 @@
+"""Geometry on plain numbers and arrays, with no scene in sight."""

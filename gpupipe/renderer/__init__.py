@@ -1,0 +1,1 @@
+"""The interface for drawing: `Renderer`, and the frames that it gives."""

@@ -1,0 +1,74 @@
+"""A rendered frame."""
+
+from functools import cached_property
+from os import PathLike
+from typing import TYPE_CHECKING
+
+from gpupipe.common.arrays import Array
+from gpupipe.drawing.settings import Result
+from gpupipe.errors import OutputError
+from gpupipe.formats.writers.png import encode_png
+from gpupipe.formats.writers.saving import save_output
+from gpupipe.renderer.outputs import Outputs
+from gpupipe.renderer.source import Source
+
+if TYPE_CHECKING:
+    from gpupipe.reference.explanation import Explanation
+    from gpupipe.renderer.retrace import Retrace
+
+
+class Frame(Outputs):
+    """The outputs of one render. A frame owns its data: no later render changes it."""
+
+    def __init__(
+        self,
+        result: Result,
+        backend: str,
+        setup_ms: dict[str, float],
+        wall_ms: float,
+        source: Source | None = None,
+    ) -> None:
+        super().__init__(result, backend, setup_ms, wall_ms)
+        self._source = source
+
+    def __getitem__(self, output: str) -> Array:
+        return self._download(output)
+
+    def explain(self, x: int, y: int) -> "Explanation":
+        """Every fragment that reached the pixel in column x and row y, and what became of it."""
+        return self.retrace().explain(x, y)
+
+    def retrace(self) -> "Retrace":
+        """The means to go over this frame again, step by step. Its scene must be unedited."""
+        if self._source is None:
+            raise OutputError(
+                "a frame that is ray-traced, or has stages of your own, cannot be inspected: "
+                "draw the scene with gp.Renderer"
+            )
+        if self._source.camera.distortion:
+            raise OutputError(
+                "a frame with lens distortion cannot be inspected: leave the distortion out"
+            )
+        self._source.check_unedited()
+        return self._retrace
+
+    def save(self, path: str | PathLike[str], output: str = "color") -> None:
+        """Write `color` as an image (PNG, JPEG, WebP and so on), or any output as .npy or .exr."""
+        save_output(self[output], path, output)
+
+    def _repr_png_(self) -> bytes | None:
+        """How a notebook shows a frame."""
+        if "color" not in self.outputs:
+            return None
+        return encode_png(self.color)
+
+    def __repr__(self) -> str:
+        height, width = next(iter(self._result.arrays.values())).shape[:2]
+        return f"Frame({width}x{height}, {', '.join(self.outputs)}, from {self.backend})"
+
+    @cached_property
+    def _retrace(self) -> "Retrace":
+        from gpupipe.renderer.retrace import Retrace  # Few frames need it.
+
+        assert self._source is not None
+        return Retrace(self._source, self.backend)
