@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,13 +14,21 @@ import gpupipe as gp
 from gpupipe.bench.backend import array_module
 from gpupipe.bench.harness import PEERS, reason
 from gpupipe.bench.workloads import scenes
+from gpupipe.bench.workloads.simple import remove_lights, repaint
 from gpupipe.bench.workloads.workload import Workload, orbit
-from gpupipe.common.arrays import choice
+from gpupipe.common.arrays import Size, choice
 from gpupipe.drawing.lighting import light_table
-from gpupipe.scene.materials import Material
 
 _SUFFIXES = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "b": 10**9}
-Recipe = tuple[str, Callable[[], Workload]]  # Made only when its turn comes: some are huge.
+SHADINGS = ("standard", "simple")
+
+
+class Case(NamedTuple):
+    """A workload, and the picture sizes at which to time it."""
+
+    name: str
+    make: Callable[[], Workload]  # Called only when its turn comes: some are huge.
+    sizes: Sequence[Size]
 
 
 def parse_count(text: str) -> int:
@@ -74,18 +83,32 @@ def why_not_on_gpu() -> str | None:
     return None
 
 
+def choose_shadings(asked: Sequence[str], preset: str) -> Sequence[str]:
+    """The shadings asked for. By default the scenes' own, and for the cpu preset both."""
+    usual = SHADINGS if preset == "cpu" else ("standard",)
+    return [choice(name, "shading", SHADINGS) for name in asked or usual]
+
+
 def built_in(
-    preset: str, names: Sequence[str], counts: Sequence[int], seed: int, on_gpu: bool
-) -> list[Recipe]:
-    """The preset's workloads, or just the named ones; at each of `counts`, if there are any."""
+    preset: str,
+    names: Sequence[str],
+    counts: Sequence[int],
+    sizes: Sequence[Size],
+    seed: int,
+    on_gpu: bool,
+) -> list[Case]:
+    """The preset's rows, or those of the named scenes. Any `counts` and `sizes` replace theirs."""
     rows = scenes.PRESETS[choice(preset, "preset", scenes.PRESETS)]
-    cases: list[tuple[str, int | None]] = []
-    for name in dict.fromkeys(names or [name for name, _ in rows]):
-        choice(name, "scene", scenes.SCENES)
-        sizes = counts or [count for scene, count in rows if scene == name]
-        cases += [(name, count) for count in sizes] or [(name, None)]
     xp = array_module(on_gpu)
-    return [(name, partial(scenes.make, name, count, seed, xp)) for name, count in cases]
+    cases = []
+    for name in dict.fromkeys(names or [row.scene for row in rows]):
+        choice(name, "scene", scenes.SCENES)
+        asked = [scenes.Row(name, count) for count in counts]
+        listed = [row for row in rows if row.scene == name]
+        for row in asked or listed or [scenes.first_row(name)]:
+            make = partial(scenes.make, name, row.triangles, seed, xp)
+            cases.append(Case(name, make, sizes or [row.size]))
+    return cases
 
 
 def turntable(path: Path, plain: bool) -> Workload:
@@ -94,25 +117,10 @@ def turntable(path: Path, plain: bool) -> Workload:
     if not any(node.mesh and node.mesh.triangle_count for node in scene.nodes):
         raise gp.ArgumentError(f"{path} has nothing to draw")
     if plain:
-        _make_plain(scene)
+        repaint(scene, gp.BlinnPhong)
+        if light_table(list(scene.nodes)).is_rich:
+            remove_lights(scene)
     box = scene.bounds
     radius = float(np.linalg.norm(box[1] - box[0])) / 2 or 1.0
     distance = radius / math.sin(math.radians(24))  # The box's corners may just leave the view.
     return Workload(path.name, scene, orbit(box.mean(axis=0), distance, 20, 1.01 * radius))
-
-
-def _make_plain(scene: gp.Scene) -> None:
-    """Opaque Blinn-Phong surfaces and unlit points, under lights that every peer has."""
-    paints: dict[Material, Material] = {}
-    for node in scene.nodes:
-        if node.mesh and node.mesh.is_surface:
-            old = node.material
-            if old not in paints:
-                paints[old] = gp.BlinnPhong(old.linear_color[:3], double_sided=old.double_sided)
-            node.mesh.colors, node.material = None, paints[old]
-        elif node.mesh:
-            node.material = gp.Unlit(node.material.linear_color[:3])
-    if light_table(list(scene.nodes)).is_rich:
-        for node in scene.nodes:
-            if node.light and not node.children:
-                scene.remove(node)

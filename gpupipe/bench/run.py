@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Sequence
 from dataclasses import asdict
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +14,15 @@ import gpupipe as gp
 from gpupipe.bench import counts
 from gpupipe.bench.backend import array_module
 from gpupipe.bench.harness import Settings, measure, reason
-from gpupipe.bench.plan import Recipe
+from gpupipe.bench.plan import Case
 from gpupipe.bench.results import Result, write_json
 from gpupipe.bench.tables import case_name, milliseconds, print_report
-from gpupipe.common.arrays import Size
+from gpupipe.bench.workloads.simple import simplified
 
 
 def run(
-    recipes: Sequence[Recipe],
-    sizes: Sequence[Size],
+    cases: Sequence[Case],
+    shadings: Sequence[str],
     settings: Settings,
     console: Console,
     folder: Path | None = None,
@@ -42,9 +43,9 @@ def run(
                 raise gp.FileError(f"cannot write to {folder}: {error.strerror}") from None
 
     save()  # A folder that cannot be written should fail now, and not after the wait.
-    for name, make in recipes:
+    for (name, make, sizes), shading in product(cases, shadings):
         try:
-            workload = make()
+            workload = simplified(make()) if shading == "simple" else make()
         except MemoryError as error:  # CuPy's is one too.
             console.print(Text(f"Skipped a size of {name}: {reason(error)}", "yellow"))
             continue

@@ -19,7 +19,7 @@ def bench(
     scene: Annotated[
         list[str] | None,
         typer.Option(
-            help="interior, hall, scan, terrain, instances, meshes, moving, "
+            help="wall, interior, hall, scan, terrain, instances, meshes, moving, "
             "pbr, msaa, shadows, layers, points or everything."
         ),
     ] = None,
@@ -30,6 +30,13 @@ def bench(
     size: Annotated[
         list[str] | None,
         typer.Option(help="Picture sizes to sweep, as WxH.", show_default="1920x1080"),
+    ] = None,
+    shading: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="standard: the scene's own. simple: gp.Lambert under one sun.",
+            show_default="standard, and both for the cpu preset",
+        ),
     ] = None,
     backend: Annotated[
         list[str] | None,
@@ -68,10 +75,12 @@ def bench(
     from gpupipe.bench import plan
     from gpupipe.bench.harness import Settings
     from gpupipe.bench.run import run
+    from gpupipe.bench.workloads.scenes import FULL_HD
     from gpupipe.cli.options import parse_size
     from gpupipe.common.arrays import image_size, number
 
-    sizes = [image_size(parse_size(text)) for text in _split(size) or ["1920x1080"]]
+    sizes = [image_size(parse_size(text)) for text in _split(size)]
+    shadings = plan.choose_shadings(_split(shading), preset)
     counts = [plan.parse_count(text) for text in _split(triangles)]
     seconds = number(seconds, "--seconds", 1e-3, 3600)
     if model is not None and (scene or counts):
@@ -84,16 +93,16 @@ def bench(
     if on_gpu and (why := plan.why_not_on_gpu()):
         console.print(Text(f"Making the scenes on the host, since CuPy cannot: {why}", "yellow"))
         on_gpu = False
-    recipes = plan.built_in(preset, _split(scene), counts, seed, on_gpu)
+    cases = plan.built_in(preset, _split(scene), counts, sizes, seed, on_gpu)
     if model is not None:
-        recipes = [(model.name, lambda: plan.turntable(model, plain))]
+        cases = [plan.Case(model.name, lambda: plan.turntable(model, plain), sizes or [FULL_HD])]
 
     for name, problem in absent.items():
         console.print(Text(f"Skipped {name}: {problem}", "yellow"))
     console.print(Text(f"Timing {', '.join(backends + peers)}"))
     settings = Settings(backends, peers, seconds, threads, switches, patient)
     notes = {"seed": seed, "plain": plain, "scenes_made_on_gpu": on_gpu, "absent": absent}
-    if not any(result.timing for result in run(recipes, sizes, settings, console, out, notes)):
+    if not any(result.timing for result in run(cases, shadings, settings, console, out, notes)):
         raise gp.Error("nothing could be measured, for the reasons above")
 
 

@@ -1,6 +1,7 @@
 """OpenGL is the outside oracle: it shares no code with gpupipe, and must see the same triangles."""
 
 import dataclasses
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import gpupipe as gp
 from gpupipe.bench.peers.batches import with_planes
 from gpupipe.bench.results import Agreement
 from gpupipe.bench.workloads import scenes
+from gpupipe.bench.workloads.simple import simplified
 from gpupipe.bench.workloads.solids import bumpy_body, irregular_sphere
 from gpupipe.bench.workloads.workload import Workload, orbit
 
@@ -109,6 +111,19 @@ def test_the_peer_shades_as_we_do(opengl, name):
     is_rough = name in ("pbr", "msaa", "layers", "everything")
     assert agreement.pixels > (0.95 if is_rough else 0.995)
     assert agreement.blocks > 0.995
+
+
+@pytest.mark.parametrize("name", ["wall", "interior", "instances", "meshes", "moving"])
+def test_the_peers_cheapest_shader_gives_our_picture(opengl, name):
+    workload = simplified(scenes.make(name, 2_000))
+    with closing(opengl.OpenGL(workload, SIZE)) as peer:
+        peer.aim(2)
+        peer.draw()
+        theirs = peer.picture()
+    workload.move(2)
+    ours = gp.render(workload.scene, workload.camera(2), size=SIZE).color
+    assert ours[..., :3].any(axis=-1).mean() > 0.3
+    assert (abs(theirs.astype(int) - ours).max(axis=-1) <= 1).mean() > 0.995
 
 
 def test_the_peer_refuses_materials_that_it_would_shade_differently(opengl):

@@ -5,7 +5,7 @@ import typer
 from typer.testing import CliRunner
 
 import gpupipe as gp
-from gpupipe.bench.plan import choose_backends, parse_count, short_count
+from gpupipe.bench.plan import built_in, choose_backends, choose_shadings, parse_count, short_count
 from gpupipe.cli.bench import bench
 
 BRIEFLY = ["--seconds", "0.002", "--backend", "numpy", "--size", "64x36"]
@@ -49,6 +49,17 @@ def test_a_shading_preset_chooses_its_backend():
     assert choose_backends([], "cpu-shading") == (("cpu",), {})
 
 
+def test_only_the_cpu_preset_gives_both_shadings():
+    output = run(*BRIEFLY, "--preset", "cpu", "--scene", "wall", "--triangles", "12")
+    assert "wall 12" in output and "wall/simple 12" in output
+    assert choose_shadings([], "cuda") == ["standard"]
+
+
+def test_a_row_keeps_its_own_size_unless_one_is_given():
+    assert built_in("cpu", ["scan"], [], [], 0, False)[0].sizes == [(320, 240)]
+    assert built_in("cpu", ["scan"], [], [(8, 8)], 0, False)[0].sizes == [(8, 8)]
+
+
 def test_an_absent_backend_is_reported_and_skipped(monkeypatch):
     monkeypatch.setattr(gp, "backends", lambda: {"cuda": "no driver", "numpy": None})
     tiny = ["--scene", "scan", "--triangles", "100", "--peer", "none"]
@@ -62,6 +73,7 @@ def test_an_absent_backend_is_reported_and_skipped(monkeypatch):
     [
         (["--scene", "teapot"], "unknown scene"),
         (["--preset", "huge"], "unknown preset"),
+        (["--shading", "toon"], "unknown shading"),
         (["--peer", "vulkan"], "unknown peer"),
         (["--backend", "metal"], "unknown backend"),
         (["--triangles", "many"], "not a triangle count"),

@@ -13,6 +13,7 @@ RECORD = Path(__file__).with_name("counts.json")
 TRIANGLES, SIZE = 20_000, (160, 96)
 GROWTH = 1.05
 SLACK = 64  # Small counts move most when warps merely take their turns in another order.
+COUNTED = [name for name in scenes.SCENES if name != "wall"]  # It runs nothing that others do not.
 
 
 def counts_of(scene):
@@ -29,7 +30,7 @@ def grown(recorded, now):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("scene", scenes.SCENES)
+@pytest.mark.parametrize("scene", COUNTED)
 def test_no_count_has_grown(scene):
     record = json.loads(RECORD.read_text())
     if list(nvrtc.version()) != record["nvrtc"]:
@@ -50,7 +51,7 @@ if __name__ == "__main__":
         f' "{scene}": {{\n'
         + ",\n".join(f'  "{kernel}": {json.dumps(row)}' for kernel, row in counts_of(scene).items())
         + "}"
-        for scene in scenes.SCENES
+        for scene in COUNTED
     ]
     listed = ",\n".join(rows)
     RECORD.write_text(f'{{"nvrtc": {list(nvrtc.version())}, "scenes": {{\n{listed}}}}}\n')

@@ -10,9 +10,29 @@ from gpupipe.bench.peers import batches
 from gpupipe.bench.peers.gl_scene import MAPS
 from gpupipe.common.color import linear_to_srgb
 from gpupipe.drawing.draws import DrawList
+from gpupipe.drawing.lighting import LightTable
 from gpupipe.scene.materials import TEXTURE_SLOTS, Material
 
 GL_SRGB8_ALPHA8 = 0x8C43
+
+
+def is_sunlit_lambert(draws: DrawList) -> bool:
+    """Whether lambert.glsl is enough: bare `gp.Lambert` surfaces, under one sun and no more."""
+    lights = draws.lights
+    return (
+        [type(light) for light in lights.sources] == [gp.DirectionalLight]
+        and not (lights.is_rich or lights.ambient.any())
+        and all(mesh.is_surface and mesh.colors is None for mesh in draws.meshes)
+        and all(type(one) is gp.Lambert and batches.is_simply_lit(one) for one in draws.materials)
+        and not any(one.textures or one.is_layered for one in draws.materials)
+    )
+
+
+def lambert_defines(material: Material, lights: LightTable) -> dict[str, str]:
+    """The constants of lambert.glsl."""
+    brightest = material.linear_color[:3] * lights.powers[0] / np.pi
+    vectors = {"TO_SUN": lights.places[0, :3], "BRIGHTEST": brightest}
+    return {name: ", ".join(map(str, vector)) for name, vector in vectors.items()}
 
 
 def require_drawable(draws: DrawList) -> None:

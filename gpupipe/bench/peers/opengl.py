@@ -64,13 +64,15 @@ class _ShadowMap:
 
 
 class OpenGL:
-    """Draws a workload from resident buffers into an sRGB framebuffer, up to glFinish."""
+    """Draws a workload from resident buffers into an sRGB picture, up to glFinish."""
 
     def __init__(self, workload: Workload, size: Size, threads: int | None = None) -> None:
         if threads is not None:
             os.environ["LP_NUM_THREADS"] = str(threads)  # llvmpipe reads it once, as it starts.
         draws = DrawList(workload.scene)
-        gl_materials.require_drawable(draws)
+        self._is_simple = not workload.options and gl_materials.is_sunlit_lambert(draws)
+        if not self._is_simple:
+            gl_materials.require_drawable(draws)
         self._workload, self._size, self._draws = workload, size, draws
         self._origin = batches.world_origin(workload.camera(0))
         self._gl = gl = Resident(draws, self._origin)
@@ -132,7 +134,9 @@ class OpenGL:
         gl, srgb = self._gl, gl_materials.GL_SRGB8_ALPHA8
         gl.context.enable_direct(_GL_FRAMEBUFFER_SRGB)
         gl.context.blend_func = moderngl.ONE, moderngl.ONE_MINUS_SRC_ALPHA
-        if samples == 1:
+        if self._is_simple:  # lambert.glsl applies the sRGB curve itself.
+            self._samples = self._picture = gl.framebuffer(self._size)
+        elif samples == 1:
             self._samples = self._picture = gl.framebuffer(self._size, internal_format=srgb)
         else:  # With no depth buffer to copy into, only the colours are resolved.
             self._samples = gl.framebuffer(self._size, samples, internal_format=srgb)
@@ -142,9 +146,12 @@ class OpenGL:
     def _make_passes(self) -> None:
         gl, lights = self._gl, self._draws.lights
         self._shadow = _ShadowMap(gl, self._draws, self._origin) if lights.has_shadows else None
+        if self._is_simple:
+            for draw in gl.draws:
+                draw.defines.update(gl_materials.lambert_defines(draw.material, lights))
         self._pass = Pass(
             gl,
-            "shade.glsl",
+            "lambert.glsl" if self._is_simple else "shade.glsl",
             LIGHTS=len(lights.places),
             IS_POINT=",".join("true" if w else "false" for w in lights.places[:, 3]),
             SHADOWED_LIGHT=self._shadow.light if self._shadow else -1,

@@ -1,4 +1,5 @@
 // The OpenGL peer's vertex shader. gl_scene.py puts the version and the #defines above this text.
+// The linker drops the outputs that a fragment shader does not read, and the work behind them.
 
 uniform mat4 to_clip;
 

@@ -7,7 +7,7 @@ makes every earlier figure incomparable.
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,12 +15,14 @@ import gpupipe as gp
 from gpupipe.bench.workloads import shading
 from gpupipe.bench.workloads.rooms import hall, interior
 from gpupipe.bench.workloads.shading import CLAY, SCAN_PATH, SCAN_STRETCH, plain_scan
+from gpupipe.bench.workloads.simple import wall
 from gpupipe.bench.workloads.solids import bumpy_body, irregular_sphere, lathe
 from gpupipe.bench.workloads.terrain import terrain
 from gpupipe.bench.workloads.workload import Workload, daylit_scene, fly_over
-from gpupipe.common.arrays import Array, choice
+from gpupipe.common.arrays import Array, Size, choice
 
 MILLION = 1_000_000
+FULL_HD = (1920, 1080)
 
 
 def scan(triangles: int, seed: int = 0, xp: Any = np) -> Workload:
@@ -85,52 +87,63 @@ def meshes(triangles: int, seed: int = 0, xp: Any = np) -> Workload:
 SCENES: dict[str, Callable[[int, int, Any], Workload]] = {
     maker.__name__: maker
     for maker in (
-        *(interior, hall, scan, terrain, instances, meshes, moving),
+        *(wall, interior, hall, scan, terrain, instances, meshes, moving),
         *(shading.pbr, shading.msaa, shading.shadows, shading.layers, shading.points),
         shading.everything,
     )
 }
 
 
-def _table(terrain_triangles: int, instance_count: int) -> tuple[tuple[str, int], ...]:
+class Row(NamedTuple):
+    """A row of a published table."""
+
+    scene: str
+    triangles: int
+    size: Size = FULL_HD
+
+
+def _table(terrain_triangles: int, instance_count: int) -> tuple[Row, ...]:
     return (
-        ("interior", 5_000),
-        ("hall", 250_000),
-        ("scan", MILLION),
-        ("scan", 30 * MILLION),
-        ("terrain", terrain_triangles),
-        ("instances", instance_count * MILLION),
-        ("meshes", 50_000 * 200),
-        ("moving", MILLION),
+        *_QUICK,
+        Row("scan", 30 * MILLION),
+        Row("terrain", terrain_triangles),
+        Row("instances", instance_count * MILLION),
+        Row("meshes", 50_000 * 200),
+        Row("moving", MILLION),
     )
 
 
+_QUICK = (Row("interior", 5_000), Row("hall", 250_000), Row("scan", MILLION))
+_SPARSE = (
+    *(Row("wall", triangles) for triangles in (12, 500, 5_000, 70_000)),
+    Row("scan", 1_000, (320, 240)),
+)
 _SHADING = (
-    ("pbr", MILLION),
-    ("msaa", MILLION),
-    ("shadows", MILLION),
-    ("layers", 2 * 32**2 * shading.LAYERS),
-    ("points", 10 * MILLION),
+    Row("pbr", MILLION),
+    Row("msaa", MILLION),
+    Row("shadows", MILLION),
+    Row("layers", 2 * 32**2 * shading.LAYERS),
+    Row("points", 10 * MILLION),
 )
 
-# Named lists of (scene, triangles).
 PRESETS = {
-    "quick": (("interior", 5_000), ("hall", 250_000), ("scan", MILLION)),
-    "cpu": _table(50 * MILLION, 300),
+    "quick": _QUICK,
+    "cpu": (*_SPARSE, *_table(50 * MILLION, 300)),
     "cuda": _table(400 * MILLION, 3000),
     "cpu-shading": _SHADING,
-    "cuda-shading": (*_SHADING, ("everything", MILLION)),
+    "cuda-shading": (*_SHADING, Row("everything", MILLION)),
 }
+
+
+def first_row(name: str) -> Row:
+    """The scene's first row in any preset."""
+    return next(row for rows in PRESETS.values() for row in rows if row.scene == name)
 
 
 def make(name: str, triangles: int | None = None, seed: int = 0, xp: Any = np) -> Workload:
     """The named workload. Without `triangles`, it has its first size in the presets."""
     maker = SCENES[choice(name, "scene", SCENES)]
-    if triangles is None:
-        triangles = next(
-            count for rows in PRESETS.values() for scene, count in rows if scene == name
-        )
-    return maker(triangles, seed, xp)
+    return maker(first_row(name).triangles if triangles is None else triangles, seed, xp)
 
 
 def _field(count: int, spacing: float, rng: np.random.Generator) -> tuple[Array, float]:

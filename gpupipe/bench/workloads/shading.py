@@ -64,7 +64,7 @@ def layers(triangles: int, seed: int = 0, xp: Any = np) -> Workload:
         sheet = np.stack([0.75 * distance * x, 0.75 * distance * y, ripples - distance], axis=-1)
         tint = gp.BlinnPhong((*rng.uniform(0.2, 1, 3), 0.15), double_sided=False)
         scene.add(gp.shapes.surface(sheet), tint)
-    return Workload("layers", scene, _sway(), options={"background": _BACKDROP})
+    return Workload("layers", scene, sway(), options={"background": _BACKDROP})
 
 
 def points(triangles: int, seed: int = 0, xp: Any = np) -> Workload:
@@ -136,7 +136,9 @@ def _in_the_sun(name: str, mesh: gp.Mesh, material: gp.BlinnPhong | gp.PBR) -> W
     return Workload(name, scene, orbit((0, 0, 0), distance=3.6, elevation=30, radius=5.2), sun=sun)
 
 
-def _sway() -> CameraPath:
+def sway() -> CameraPath:
+    """A camera that wavers about the origin, and looks at a point 6 ahead."""
+
     def camera(frame: int) -> gp.Camera:
         eye = 0.2 * swing(frame, 7), 0.05 * swing(frame, 11), 0
         return gp.Camera.perspective(eye, (0, 0, -6), fov_y=40, near=1, far=10)

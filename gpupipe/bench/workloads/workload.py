@@ -85,10 +85,14 @@ def fly_over(side: float, altitude: float, pitch: float) -> CameraPath:
     return camera
 
 
+def sun(shadows: bool = False) -> gp.DirectionalLight:
+    """A warm, low sun."""
+    return gp.DirectionalLight((0.7, -0.65, -0.45), color="#fff3e0", intensity=2.9, shadows=shadows)
+
+
 def daylit_scene(shadows: bool = False) -> gp.Scene:
-    """An empty scene under a blue sky and a warm, low sun."""
+    """An empty scene under a blue sky and the sun."""
     scene = gp.Scene()
     scene.add(gp.AmbientLight(color="#cfdfff", intensity=0.2))
-    rays = 0.7, -0.65, -0.45
-    scene.add(gp.DirectionalLight(rays, color="#fff3e0", intensity=2.9, shadows=shadows))
+    scene.add(sun(shadows))
     return scene
