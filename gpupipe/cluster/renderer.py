@@ -24,11 +24,11 @@ _Made: TypeAlias = tuple[Frames, list[list[str]]]  # With each batch's warnings.
 
 
 class ClusterRenderer:
-    """Spreads views over the workers of a `dask.distributed.Client`.
+    """Spreads views over the workers of `client`, a `dask.distributed.Client`.
 
     Each worker gets the scene once, and keeps a warm renderer until this one is closed or dropped.
-    With `split="scene"`, each gets only some parts of it, and all work on every view.
-    The `options` are those of `kind`, which is `gp.Renderer` or `gp.RayTracer`.
+    With `split="scene"`, each gets only some parts of it, and all work on every view. `size` and
+    the `options` are those of `kind`, which is `gp.Renderer` or `gp.RayTracer`.
     """
 
     def __init__(
@@ -63,7 +63,7 @@ class ClusterRenderer:
     @overload
     def render(self, scene: Scene, camera: Iterable[Camera] | Array) -> Frames: ...
     def render(self, scene: Scene, camera: Any = None) -> Frame | Frames:
-        """As `Renderer.render`, but the outputs come back as NumPy arrays on every backend."""
+        """As `Renderer.render` of `scene` and `camera`, but outputs are always NumPy arrays."""
         check_client(self._client)
         given = cameras_for(scene, camera, self.size)
         cameras = [given] if isinstance(given, Camera) else given

@@ -54,13 +54,13 @@ def render_dataset(
     kind: type[Renderer] = Renderer,
     **options: Any,
 ) -> Summary:
-    """Write each output of each view to `folder`, or those that an earlier, equal call left undone.
+    """Write the views of `scene` to `folder`, or those that an earlier, equal call left undone.
 
     `cameras` is a list, a dict by name, or a path for `gp.load_cameras`. Each has its own size,
-    unless `size` is given. `color` becomes PNG, and other outputs "npy" or "exr". Frames of another
-    job are refused, or with `overwrite` deleted. `client` spreads the views over a Dask cluster
-    or, with `split="scene"`, the scene's parts.
-    `progress(done, total)` counts views. The `options`, such as `outputs`, are those of `kind`.
+    unless `size` is given. `color` becomes PNG, and other outputs the `array_format`, "npy" or
+    "exr". Frames of another job are refused, or with `overwrite` deleted. `client` spreads the
+    views over a Dask cluster or, with `split="scene"`, the scene's parts. `progress(done, total)`
+    counts views. The `options`, such as `outputs`, are those of `kind`.
     """
     path, size = checked_path(folder, "folder"), None if size is None else image_size(size)
     check_array_format(array_format)

@@ -46,13 +46,13 @@ def load(
     lights: str = "auto",
     progress: Callable[[float], object] | None = None,
 ) -> Scene:
-    """Read a model file: glTF, GLB, OBJ, PLY, STL, OFF, 3MF, DAE, FBX, 3DS, IFC, LAS or LAZ.
+    """Read the model at `path`: glTF, GLB, OBJ, PLY, STL, OFF, 3MF, DAE, FBX, 3DS, IFC, LAS or LAZ.
 
-    `root` is a further folder from which the model may read the files that it names.
-    `up` is the model's upward axis: "y", "z", or "auto" for what the file says and else "y".
-    `lights` says what becomes of the file's lights: "auto" exposes them for a good picture,
-    "file" keeps them as written, and "none" leaves them out.
-    `progress` is called now and then with the share that is done, from 0 to 1.
+    `root` is a further folder from which the model may read the files that it names. `up` is the
+    model's upward axis: "y", "z", or "auto" for what the file says and else "y". `lights` says what
+    becomes of the file's lights: "auto" exposes them for a good picture, "file" keeps them as
+    written, and "none" leaves them out. `progress` is called now and then with the share that is
+    done, from 0 to 1.
     """
     choice(lights, "lights", LIGHTS)
     choice(up, "up", ("auto", *TURNS))
@@ -84,7 +84,7 @@ def load(
 
 
 def from_trimesh(geometry: Any, *, up: str = "y") -> Scene:
-    """A scene from a trimesh `Trimesh`, `PointCloud`, `Path3D` or `Scene`. `up` is "y" or "z"."""
+    """A scene from trimesh's `geometry`: a mesh, cloud, path or scene. `up` is "y" or "z"."""
     from gpupipe.formats.libraries.via_trimesh import convert
 
     scene = Scene()

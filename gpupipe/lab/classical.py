@@ -31,10 +31,10 @@ class Painting(Colors):
 
 @np.errstate(all="ignore")
 def paint(frame: Frame, order: Array | None = None, stop: int | None = None) -> Painting:
-    """The frame's scene with no depth test: each triangle simply covers those painted before it.
+    """The scene of `frame` with no depth test: each triangle covers those painted before it.
 
-    The farthest goes first, unless you give an `order` of your own. `stop` ends the work after
-    that many triangles. Coverage and shading are the frame's own, at the pixels' centres.
+    The farthest goes first, unless you give an `order` of your own. `stop` ends the work after that
+    many triangles. Coverage and shading are the frame's own, at the pixels' centres.
     """
     picture = whole_picture(frame)
     count, (width, height) = picture.draws.triangle_count, picture.settings.size
@@ -69,7 +69,7 @@ def paint(frame: Frame, order: Array | None = None, stop: int | None = None) -> 
 
 
 def far_to_near(picture: Picture) -> Array:
-    """All triangles by the depth of their centres. Of equals the first comes last, and so wins."""
+    """The triangles of `picture` by their centres' depth. Of equals, the first is painted last."""
     depths = [picture.transform(ids)[1][2].mean(axis=0) for ids in id_chunks(picture)]
     return np.argsort(np.concatenate([[], *depths]), kind="stable")[::-1]
 

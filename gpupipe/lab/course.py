@@ -24,7 +24,10 @@ _MOST_PRINTED = 2000  # Bytes. Thousands of threads can print a great deal.
 
 
 def start(name: str, path: str | PathLike[str] | None = None, solution: bool = False) -> Path:
-    """Write an exercise's starter, and any header that it needs. No file is ever overwritten."""
+    """Write the starter of the exercise `name`, or its `solution`, and any header that it needs.
+
+    `path` is a .cu file or a folder, by default the current one. No file is ever overwritten.
+    """
     exercise = find_exercise(name)
     target = Path(path or ".")
     target = target if target.suffix == ".cu" else target / exercise.file_name()
@@ -51,10 +54,11 @@ def check(
     timeout: float = 120,
     picture: str | PathLike[str] | None = None,
 ) -> Verdict:
-    """Check a file on new random scenes, in a process of its own. `seed` repeats a check.
+    """Check the file at `path` as the exercise `name`, on random scenes. `seed` repeats a check.
 
-    "auto" runs it on simt, which finds races, and then on the GPU if there is one. A failure
-    writes `picture`, which is by default beside the file.
+    It gets a process of its own, and `timeout` seconds. `backend="auto"` runs it on simt, which
+    finds races, and then on the GPU if there is one. A failure writes `picture`, which is by
+    default beside the file.
     """
     exercise, file = find_exercise(name), UserFile(path).path.absolute()
     choice(backend, "backend", ("auto", "cuda", "simt"))

@@ -27,7 +27,7 @@ class Figure(ABC):
     """Something that shows itself in a notebook, and can be saved."""
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write it as an image, titles and legends included."""
+        """Write it to `path` as an image, titles and legends included."""
         save_output(np.asarray(Image.open(io.BytesIO(self._repr_png_()))), path)
 
     @abstractmethod
@@ -47,7 +47,7 @@ class Panel(Figure):
 
     @abstractmethod
     def draw(self, axes: "Axes") -> None:
-        """Draw it on matplotlib axes of your own."""
+        """Draw it on matplotlib `axes` of your own."""
 
     def _repr_png_(self) -> bytes:
         return Sheet({self.title: self}, 1)._repr_png_()
@@ -55,14 +55,18 @@ class Panel(Figure):
 
 @dataclass(eq=False)
 class Map(Panel):
-    """A number for each pixel, NaN where there is none, shown on a scale of colours."""
+    """(H,W) `values` in some `unit`, NaN where there is none, under a `title`.
+
+    matplotlib's `colormap` spans `limits`, by default the values' own. If `is_stepped`, whole
+    numbers from 0 up each get one colour.
+    """
 
     title: str
     values: Array = field(repr=False)
     unit: str = ""
     colormap: str = "viridis"
-    is_stepped: bool = False  # Whole numbers from 0 up each get one colour.
-    limits: tuple[float, float] | None = None  # The ends of the scale. Left out: the values' own.
+    is_stepped: bool = False
+    limits: tuple[float, float] | None = None
 
     @property
     def aspect(self) -> float:
@@ -83,7 +87,7 @@ class Map(Panel):
 
 @dataclass(eq=False)
 class Regions(Panel):
-    """A label for each pixel, or -1. `legend` has each label's name and colour, if it has them."""
+    """Labels or -1 as (H,W) `values`, under a `title`. `legend` has their names and colours."""
 
     title: str
     values: Array = field(repr=False)
@@ -108,7 +112,7 @@ class Regions(Panel):
 
 @dataclass(eq=False)
 class Colors(Panel):
-    """An RGB or RGBA image."""
+    """An RGB or RGBA image, `color`, under a `title`."""
 
     title: str
     color: Array = field(repr=False)
@@ -123,7 +127,7 @@ class Colors(Panel):
 
 @dataclass(eq=False)
 class Sheet(Figure):
-    """Panels under their titles, in rows."""
+    """`panels` under their titles, in so many `columns`."""
 
     panels: dict[str, Panel]
     columns: int
@@ -150,7 +154,7 @@ class Sheet(Figure):
 
 
 def show(pictures: Mapping[str, Any], columns: int | None = None) -> Sheet:
-    """Frames, images, (H,W) arrays of numbers and the lab's pictures, each under its title."""
+    """`pictures` by title, in `columns`: frames, images, (H,W) numbers or the lab's own."""
     if not isinstance(pictures, Mapping) or not pictures:
         raise ArgumentError("show takes pictures by title, such as {'before': one, 'after': other}")
     if columns is None:

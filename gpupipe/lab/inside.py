@@ -17,7 +17,7 @@ _PAIRS_AT_ONCE = 1 << 16  # Every point meets every edge or triangle, so they go
 
 
 def winding_number(points: Any, polygon: Any) -> Array:
-    """How often an (N,2) polygon goes round each of (...,2) points, counter-clockwise with y up."""
+    """How often an (N,2) `polygon` goes round (...,2) `points`, counter-clockwise with y up."""
     points, corners = _points(points, "points", 2), _points(polygon, "polygon", 2)
     if corners.ndim != 2 or len(corners) < 3:
         raise ArgumentError(f"polygon must have shape (3 or more, 2), not {corners.shape}")
@@ -27,15 +27,15 @@ def winding_number(points: Any, polygon: Any) -> Array:
 
 
 def in_polygon(points: Any, polygon: Any, rule: str = "even-odd") -> Array:
-    """Whether each point is inside. The "nonzero" rule differs where the outline crosses itself."""
+    """Whether each of the `points` is in `polygon`, by the `rule` "even-odd" or "nonzero"."""
     choice(rule, "rule", ("even-odd", "nonzero"))
     turns = winding_number(points, polygon)
     return np.asarray(turns % 2 == 1 if rule == "even-odd" else turns != 0)
 
 
 def in_mesh(points: Any, mesh: Mesh) -> Array:
-    """Whether a ray along +z from each of (...,3) points crosses a closed mesh an odd number of
-    times. Which way its triangles face does not matter."""
+    """Whether a ray along +z from each of (...,3) `points` crosses a closed `mesh` an odd number
+    of times. Which way its triangles face does not matter."""
     points, (a, b, c) = _points(points, "points", 3), _corners(mesh)
     normal = np.cross(b - a, c - a)
     counts = []
@@ -48,9 +48,9 @@ def in_mesh(points: Any, mesh: Mesh) -> Array:
 
 
 def solid_winding_number(points: Any, mesh: Mesh) -> Array:
-    """The share of each point's sky that the backs of triangles fill, less that of their fronts.
+    """The share of the sky of each of `points` that triangles' backs fill, less their fronts'.
 
-    It is 1 inside a closed mesh and 0 outside. A hole only dents it, where it breaks `in_mesh`.
+    It is 1 inside a closed `mesh` and 0 outside. A hole only dents it, where it breaks `in_mesh`.
     """
     points, corners = _points(points, "points", 3), _corners(mesh)
     shares = []

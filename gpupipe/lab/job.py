@@ -24,7 +24,10 @@ TRIANGLE = np.dtype([("corners", "i4", (3, 2)), ("q", "f4", 3), ("flip", "u4")])
 
 
 class Job(stages.Job):
-    """Adds `matrices`, (N,3,4) from each instance to clip space, and each vertex's `instance`."""
+    """Adds `matrices`, (N,3,4) from each instance to clip space, and each vertex's `instance`.
+
+    `scene`, `camera`, `size`, `backend` and `background` are as in `gp.render`.
+    """
 
     def __init__(
         self,
@@ -54,7 +57,8 @@ class Job(stages.Job):
     def on_screen(self, clip: Array, sides: Array) -> tuple[Array, Array]:
         """The triangles that can be drawn, clipped and snapped, and each one's row of `triangles`.
 
-        They are records with `corners`, (3,2) in 1/256 pixels, and `q`, which is linear on screen.
+        `clip` and `sides` come from the Vertex stage. The triangles are records with `corners`,
+        (3,2) in 1/256 pixels, and `q`, which is linear on screen.
         """
         collector = _Collector(self._view, (1, 1))
         ids = np.arange(len(self.triangles))
@@ -64,7 +68,7 @@ class Job(stages.Job):
         return records[order], ids[order]
 
     def surfaces(self, fragments: stages.Fragments) -> list[tuple[Array, Material, Surface]]:
-        """For each material: which fragments have it, and the points that they see."""
+        """For each material: which `fragments` have it, and the points that they see."""
         picture, found = self.picture, []
         numbers = picture.draws.material_index[self.object_id[fragments.triangle]]
         centers = ((np.array([fragments.x, fragments.y]) + 0.5) * SUBPIXELS).astype(np.float32)
@@ -76,7 +80,7 @@ class Job(stages.Job):
         return found
 
     def nearest(self, fragments: stages.Fragments) -> Array:
-        """For each pixel, row after row, the index of its nearest fragment, or -1."""
+        """For each pixel, row after row, the index of the nearest of its `fragments`, or -1."""
         order = np.lexsort((fragments.triangle, fragments.depth))
         pixel, first = np.unique(self.pixel_of(fragments)[order], return_index=True)
         nearest = np.full(self.size[0] * self.size[1], -1)
@@ -84,7 +88,7 @@ class Job(stages.Job):
         return nearest
 
     def pixel_of(self, fragments: stages.Fragments) -> Array:
-        """Each fragment's pixel, counted row after row."""
+        """The pixel of each of the `fragments`, counted row after row."""
         return np.asarray(fragments.y * self.size[0] + fragments.x)
 
 

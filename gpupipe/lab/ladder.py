@@ -96,7 +96,7 @@ class Climb:
 
 
 def climb(backend: str = "auto", size: Size = (1280, 720), triangles: int = 100_000) -> Climb:
-    """Run every rung on scenes of large, small and mixed triangles."""
+    """Run every rung on `backend`, at `size`, on the `ladder_scenes` with so many `triangles`."""
     backend, size = resolve_backend(backend), image_size(size)
     if backend == "numpy":
         raise ArgumentError("the ladder is made of kernels: use cuda, cpu or simt, not numpy")

@@ -15,7 +15,7 @@ _COLUMNS, _ROWS = 5, 3
 
 
 def ladder_scenes(triangles: int = 100_000) -> dict[str, tuple[Scene, Camera]]:
-    """A room of a few "large" triangles, balls of many "small" ones, and the two "mixed"."""
+    """A room of "large" triangles, balls of about `triangles` "small" ones, and both "mixed"."""
     camera = Camera.perspective((0.8, 0.9, 7.5), (0, 0, 0), fov_y=40)
     large, small, mixed = Scene(), Scene(), Scene()
     for scene in (large, mixed):

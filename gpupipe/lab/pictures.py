@@ -28,14 +28,14 @@ MAX_TRIANGLES = 1 << 28  # For the pictures that go through every triangle in Nu
 
 
 def depth(frame: Frame) -> Map:
-    """The distance of each pixel's nearest surface along the view axis."""
+    """The distance along the view axis of the nearest surface, at each pixel of `frame`."""
     distance = frame.depth if "depth" in _checked(frame).outputs else frame.retrace().nearest[1]
     return Map("Depth", np.where(distance > 0, distance, np.nan), "scene units", "viridis_r")
 
 
 @np.errstate(all="ignore")
 def overdraw(frame: Frame) -> Map:
-    """How many fragments lie at each pixel's centre, hidden or not, with no clusters culled."""
+    """How many fragments lie at each pixel's centre in `frame`, hidden or not, with no culling."""
     picture = whole_picture(frame)
     width, height = picture.settings.size
     counts = np.zeros(width * height, np.int32)
@@ -45,7 +45,7 @@ def overdraw(frame: Frame) -> Map:
 
 
 def clusters(frame: Frame) -> Regions:
-    """The cluster that the device put each visible triangle in, numbered through all instances."""
+    """The cluster of each triangle that shows in `frame`, numbered through all instances."""
     retrace = _checked(frame).retrace()
     if not isinstance(retrace.engine, KernelEngine):
         raise ArgumentError("the numpy backend makes no clusters: render with cpu, cuda or simt")
@@ -65,7 +65,7 @@ def clusters(frame: Frame) -> Regions:
 
 @np.errstate(all="ignore")
 def tiers(frame: Frame, backend: str | None = None) -> Regions:
-    """Who draws each visible triangle: by the frame's backend's limits, or by another's."""
+    """Who draws each triangle that shows in `frame`: by its own limits, or another `backend`'s."""
     retrace = _checked(frame).retrace()
     if backend is None and not isinstance(retrace.engine, KernelEngine):
         raise ArgumentError("the numpy backend has no tiers: give backend='cuda' to see a GPU's")
@@ -107,7 +107,7 @@ def tiers_of(picture: Picture, ids: Array, tuning: Tuning) -> Array:
 
 @np.errstate(all="ignore")
 def mip_levels(frame: Frame, slot: str = "texture") -> Map:
-    """The mip level that each pixel reads of one of its material's textures: 0 is the finest."""
+    """The mip level that each pixel of `frame` reads of the texture in `slot`: 0 is the finest."""
     holds_color = TEXTURE_SLOTS[choice(slot, "slot", TEXTURE_SLOTS)]
     retrace = _checked(frame).retrace()
     picture, (pixel, ids) = retrace.picture, _visible(retrace)
@@ -130,7 +130,7 @@ def mip_levels(frame: Frame, slot: str = "texture") -> Map:
 
 @np.errstate(all="ignore")
 def funnel(frame: Frame) -> Funnel:
-    """How many triangles are left after each rule, and what the kernels counted."""
+    """How many of the triangles of `frame` each rule leaves, and what the kernels counted."""
     return Funnel(count_steps(whole_picture(frame)), frame.stats)
 
 

@@ -26,12 +26,12 @@ STAGES = ("vertex", "raster", "fragment", "blend")
 
 
 class Pipeline:
-    """The four stages, of which any may be a function or the path of a .cu file.
+    """Each of `vertex`, `raster`, `fragment` and `blend` is a function, a .cu file, or None: ours.
 
-    A function takes and gives what its namesake in `gp.stages` does. With `xp=cupy` the arrays
-    that it is given are CuPy's; it may always give back either kind. A file holds the kernel of one
-    of that stage's exercises, and is read anew for each frame. Its kernel runs on the GPU if
-    `backend` comes to cuda, and else on simt.
+    A function takes and gives what its namesake in `gp.stages` does. With `xp=cupy` the arrays that
+    it is given are CuPy's; it may always give back either kind. A file holds the kernel of one of
+    that stage's exercises, and is read anew for each frame. Its kernel runs on the GPU if `backend`
+    comes to cuda, and else on simt. `size` and `background` are as in `gp.Renderer`.
     """
 
     def __init__(
@@ -52,7 +52,7 @@ class Pipeline:
         self._own = {name: self._wrap(name, one) for name, one in given if one is not None}
 
     def render(self, scene: Scene, camera: Camera | None = None) -> Frame:
-        """Draw a frame with `color`, `depth`, `object_id` and `triangle_id`."""
+        """Draw `scene` from `camera`, with `color`, `depth`, `object_id` and `triangle_id`."""
         start, clock = perf_counter(), Stopwatch()
         job = Job(scene, camera, self.size, self.backend, self._background)
         fragments, image = run_stages(job, self._own, clock)

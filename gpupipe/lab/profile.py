@@ -78,7 +78,7 @@ class Profile(Counts):
         return f"Line {worst.line} costs most: {worst.story}"
 
     def addresses(self, line: int) -> WarpAddresses:
-        """A picture of one warp's addresses, in the costliest request of this line."""
+        """A picture of one warp's addresses, in the costliest request of this `line`."""
         rows = self._outcome.counts[self._sites.get(line, [])]
         if not rows["worst_cost"].any():
             touching = [

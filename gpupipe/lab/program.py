@@ -27,9 +27,10 @@ def kernel_backend(backend: str) -> str:
 
 
 class Program:
-    """A compiled .cu file. On simt its kernels are checked, and `seed` shuffles their warps.
+    """The .cu file at `path`. On simt its kernels are checked, and `seed` shuffles their warps.
 
-    `templates` lists the instances of template kernels that are wanted, such as "total<float>".
+    `backend` is "cuda", "simt", or "auto" for a GPU if there is one. `templates` lists the
+    instances of template kernels that are wanted, such as "total<float>".
     """
 
     def __init__(
@@ -50,7 +51,7 @@ class Program:
         return self._runner.bytes_read
 
     def variable(self, name: str, dtype: Any) -> Array:
-        """A `__constant__` or `__device__` variable, as a flat array that kernels share."""
+        """The `__constant__` or `__device__` variable `name`, as a shared, flat `dtype` array."""
         data = self._runner.variable(name)
         if data is None:
             raise ArgumentError(
@@ -64,7 +65,7 @@ class Program:
     def launch(
         self, kernel: str, grid: Any, block: Any, *arguments: Any, shared_bytes: int = 0
     ) -> None:
-        """CUDA's `kernel<<<grid, block, shared_bytes>>>(arguments...)`. Arrays change in place."""
+        """`kernel`<<<`grid`, `block`, `shared_bytes`>>>(`arguments`). Arrays change in place."""
         values = self._values(kernel, arguments)
         self._runner.launch(kernel, _grid(kernel, grid, block, shared_bytes), values)
 
@@ -77,7 +78,10 @@ class Program:
         shared_bytes: int = 0,
         gpu: str = "H100",
     ) -> Profile:
-        """Launch a kernel on simt, and count what it does. `gpu` is the one to judge it for."""
+        """Launch `kernel` on simt, and count what it does. `gpu` is the one to judge it for.
+
+        `grid`, `block`, `arguments` and `shared_bytes` are as in `launch`.
+        """
         if not isinstance(self._runner, SimtRunner):
             raise BackendError('only simt counts: make the program with backend="simt"')
         card, values = GPUS[choice(gpu, "gpu", GPUS)], self._values(kernel, arguments)

@@ -28,14 +28,14 @@ _STEP_COST = 1.0  # Of opening a node, where testing a triangle costs 1.
 
 @dataclass
 class Node:
-    """A box, with either smaller ones in it or the numbers of some triangles."""
+    """A `box`, with either smaller `children` in it or the numbers of some `triangles`."""
 
     box: Array  # (2,3): its low and high corners.
     children: list["Node"] = field(default_factory=list)
     triangles: Array = field(default_factory=lambda: np.zeros(0, int))
 
     def walk(self, depth: int = 0) -> Iterator[tuple["Node", int]]:
-        """Each node from here down, with its depth."""
+        """Each node from here down, with its depth. This one lies at `depth`."""
         yield self, depth
         for child in self.children:
             yield from child.walk(depth + 1)
@@ -51,12 +51,12 @@ class Cast(NamedTuple):
 
 
 def no_tree(mesh: Mesh) -> Node:
-    """One box with every triangle in it."""
+    """One box with every triangle of `mesh` in it."""
     return Node(mesh.bounds, triangles=np.arange(mesh.triangle_count))
 
 
 def octree(mesh: Mesh, leaf_size: int = 8, depth: int = 6) -> Node:
-    """Cuts each cell into eight equal ones, until it has few triangles or lies `depth` deep."""
+    """Cuts the cells of `mesh` in eight, down to `leaf_size` triangles or `depth` levels."""
     lows, highs = _triangle_boxes(mesh)
 
     def build(box: Array, inside: Array, levels: int) -> Node:
@@ -78,7 +78,8 @@ def kd_tree(mesh: Mesh, leaf_size: int = 4, depth: int = 20) -> Node:
     """Cuts each cell in two, at the plane that the surface area heuristic finds cheapest.
 
     A ray that crosses a cell crosses a part of it with a chance in proportion to that part's
-    surface area. So a cut costs the sum, over both parts, of area × triangles.
+    surface area. So a cut costs the sum, over both parts, of area × triangles. It stops at
+    `leaf_size` triangles of `mesh`, or `depth` levels.
     """
     lows, highs = _triangle_boxes(mesh)
     shares = np.linspace(0, 1, _PLANES + 2)[1:-1, None]
@@ -104,7 +105,7 @@ def kd_tree(mesh: Mesh, leaf_size: int = 4, depth: int = 20) -> Node:
 
 
 def hierarchy(mesh: Mesh, backend: str = "auto") -> Node:
-    """The ray tracer's own bounding-volume hierarchy, built by its kernels and read back."""
+    """The ray tracer's own bounding-volume hierarchy of `mesh`, built by kernels on `backend`."""
     count = len(_corners(mesh))
     if (backend := resolve_backend(backend)) == "numpy":
         raise ArgumentError("kernels build the hierarchy: use the backend cuda, cpu or simt")
@@ -135,7 +136,7 @@ def hierarchy(mesh: Mesh, backend: str = "auto") -> Node:
 
 
 def camera_rays(camera: Camera, size: Size) -> tuple[Array, Array]:
-    """The (H,W,3) origins and directions of the rays through the pixels' centres. t is depth."""
+    """(H,W,3) origins and directions from `camera` through each pixel of `size`. t is depth."""
     width, height = image_size(size)
     fx, fy, cx, cy, skew = camera.intrinsics((width, height))
     column, row = np.meshgrid(np.arange(width) + 0.5, np.arange(height) + 0.5)
@@ -146,7 +147,10 @@ def camera_rays(camera: Camera, size: Size) -> tuple[Array, Array]:
 
 
 def cast(tree: Node, mesh: Mesh, origins: Any, directions: Any) -> Cast:
-    """Find each ray's nearest triangle. Rays go down the tree together, but count as if alone."""
+    """Find the nearest triangle of `mesh` for rays of (...,3) `origins` and `directions`.
+
+    Rays go down its `tree` together, but count as if alone.
+    """
     origins, directions = numeric(origins, "origins"), numeric(directions, "directions")
     if origins.shape != directions.shape or origins.shape[-1:] != (3,):
         raise ArgumentError(

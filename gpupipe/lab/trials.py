@@ -15,7 +15,7 @@ from gpupipe.scene.shapes import transform
 
 
 def still_life(seed: int = 0) -> tuple[Scene, Camera]:
-    """Solids and tinted glass on a chequered floor: about 500 triangles, for trying stages on."""
+    """Solids and tinted glass on a chequered floor, varied by `seed`: about 500 triangles."""
     rng, scene = np.random.default_rng(seed), Scene()
 
     def paint(alpha: float = 1) -> BlinnPhong:

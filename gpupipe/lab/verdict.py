@@ -47,7 +47,7 @@ class Verdict:
 
     @staticmethod
     def from_json(text: str) -> "Verdict":
-        """The inverse of `to_json`."""
+        """The verdict whose `to_json` gave this `text`."""
         fields = json.loads(text)
         return Verdict(**fields | {"pixel": fields["pixel"] and tuple(fields["pixel"])})
 

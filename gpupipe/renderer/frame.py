@@ -35,7 +35,7 @@ class Frame(Outputs):
         return self._download(output)
 
     def explain(self, x: int, y: int) -> "Explanation":
-        """Every fragment that reached the pixel in column x and row y, and what became of it."""
+        """Every fragment that reached the pixel in column `x` and row `y`, and its fate."""
         return self.retrace().explain(x, y)
 
     def retrace(self) -> "Retrace":
@@ -53,7 +53,7 @@ class Frame(Outputs):
         return self._retrace
 
     def save(self, path: str | PathLike[str], output: str = "color") -> None:
-        """Write `color` as an image (PNG, JPEG, WebP and so on), or any output as .npy or .exr."""
+        """Write `output` to `path`: any as .npy or .exr, and `color` as PNG, JPEG and so on."""
         save_output(self[output], path, output)
 
     def _repr_png_(self) -> bytes | None:

@@ -12,8 +12,20 @@ from gpupipe.errors import OutputError
 class DeviceOutputs:
     """A frame's outputs where they were computed: CuPy arrays on cuda, and else NumPy."""
 
+    # Declared for editors. `__getattr__` gives them.
+    color: Any
+    linear: Any
+    depth: Any
+    object_id: Any
+    triangle_id: Any
+    barycentric: Any
+    normal: Any
+
     def __init__(self, arrays: dict[str, Any]) -> None:
         self._arrays = arrays
+
+    def __dir__(self) -> list[str]:
+        return list(self._arrays)
 
     def __getattr__(self, name: str) -> Any:
         if name not in OUTPUTS:
@@ -29,7 +41,8 @@ class Outputs:
     def __init__(
         self, result: Result, backend: str, setup_ms: dict[str, float], wall_ms: float
     ) -> None:
-        self.backend, self.device = backend, DeviceOutputs(result.arrays)
+        self.backend = backend
+        self.device = DeviceOutputs(result.arrays)
         self._result, self._setup_ms, self._wall_ms = result, setup_ms, wall_ms
         self._downloaded: dict[str, Array] = {}
         self._download_ms = 0.0

@@ -4,7 +4,7 @@ import threading
 import warnings
 from collections.abc import Iterable, Sequence
 from time import perf_counter
-from typing import Any, Self, overload
+from typing import Any, Self, TypedDict, Unpack, overload
 
 from gpupipe import errors
 from gpupipe.common import journal
@@ -21,15 +21,34 @@ from gpupipe.scene.camera import Camera
 from gpupipe.scene.graph import Scene
 
 
+class RendererOptions(TypedDict, total=False):
+    """`Renderer`'s parameters, so that an editor can complete and check them in `render`."""
+
+    size: Size
+    backend: str
+    samples: int
+    background: Any
+    outputs: str | Iterable[str]
+    supersample: bool
+    exposure: float
+    tone_mapping: str | None
+    culling: bool
+    fuse: bool
+    threads: int | None
+    memory_limit: int | str | None
+
+
 class Renderer:
     """Keeps kernels, buffers and geometry warm from one frame to the next.
 
-    `samples` gives multisample antialiasing; with `supersample`, every sample is also shaded.
-    `background` is a colour, an image, or an earlier frame with `color` and `depth`. `exposure`
-    scales all light, and `tone_mapping="neutral"` rolls off highlights.
-    `culling=False` draws every triangle, and `fuse=False` gives each stage its own launches and
-    timings; neither changes a frame. `threads` limits the cpu backend, which uses every core.
-    A scene that needs more than `memory_limit`, such as "8GB", or than is free, is drawn in parts.
+    `size` is (width, height) in pixels. `backend` is "cuda", "cpu", "simt" or "numpy", and "auto"
+    takes the fastest. `outputs` names the arrays that a `Frame` will hold. `samples` gives
+    multisample antialiasing; with `supersample`, every sample is also shaded. `background` is a
+    colour, an image, or an earlier frame with `color` and `depth`. `exposure` scales all light, and
+    `tone_mapping="neutral"` rolls off highlights. `culling=False` draws every triangle, and
+    `fuse=False` gives each stage its own launches and timings; neither changes a frame. `threads`
+    limits the cpu backend, which uses every core. A scene that needs more than `memory_limit`, such
+    as "8GB", or than is free, is drawn in parts.
     """
 
     _rasterizes = True  # Only such frames can be retraced, by `Frame.explain` and the lab.
@@ -79,7 +98,7 @@ class Renderer:
     @overload
     def render(self, scene: Scene, camera: Iterable[Camera] | Array) -> Frames: ...
     def render(self, scene: Scene, camera: Any = None) -> Frame | Frames:
-        """Draw a scene. With no camera, all of it is framed.
+        """Draw `scene`. With no `camera`, all of it is framed.
 
         Many cameras, as a list, a `Cameras` or (N,4,4) poses, give a frame each.
         """
@@ -122,7 +141,7 @@ class Renderer:
         return Frames(*timed, lambda number: source(cameras[number]))
 
     def with_options(self, **changes: Any) -> Self:
-        """A renderer like this one but for these options. They share what is on the device."""
+        """A renderer like this one but for these `changes`. They share what is on the device."""
         other = type(self)(**self._options | changes)
         device_options = "backend", "threads", "memory_limit"
         if self._rasterizes and all(other._options[n] == self._options[n] for n in device_options):
@@ -138,11 +157,15 @@ class Renderer:
 
 
 @overload
-def render(scene: Scene, camera: Camera | None = None, **options: Any) -> Frame: ...
+def render(
+    scene: Scene, camera: Camera | None = None, **options: Unpack[RendererOptions]
+) -> Frame: ...
 @overload
-def render(scene: Scene, camera: Iterable[Camera] | Array, **options: Any) -> Frames: ...
-def render(scene: Scene, camera: Any = None, **options: Any) -> Frame | Frames:
-    """Draw once. The options are `Renderer`'s; an OpenCV camera brings its own size."""
+def render(
+    scene: Scene, camera: Iterable[Camera] | Array, **options: Unpack[RendererOptions]
+) -> Frames: ...
+def render(scene: Scene, camera: Any = None, **options: Unpack[RendererOptions]) -> Frame | Frames:
+    """Draw `scene` once, with `Renderer`'s `options`. An OpenCV `camera` brings its own size."""
     cameras = None if camera is None else checked_cameras(camera)
     first = cameras[0] if isinstance(cameras, Sequence) else cameras
     if first and first.calibration:

@@ -20,12 +20,13 @@ NEUTRAL_PARTS = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1
 
 
 class Track:
-    """How one property changes over time, as in a glTF animation channel.
+    """How one property of `target` changes over time, as in a glTF animation channel.
 
     `path` is a node's "translation", "rotation" (a quaternion x, y, z, w) or "scale", a
     `PosedMesh`'s morph "weights", or something that a node holds, such as "material.color" or
-    "light.intensity". `values` has a row for each of `times`, in seconds. For "cubic", it has
-    three: the slope coming in, the value, and the slope going out.
+    "light.intensity". `values` has a row for each of `times`, in seconds. `interpolation` is
+    "step", "linear" or "cubic", for which it has three: the slope coming in, the value, and the
+    slope going out.
     """
 
     def __init__(
@@ -51,7 +52,7 @@ class Track:
 
 
 class Clip:
-    """Tracks that play together. What no track drives stays as it was when the clip was made."""
+    """`tracks` that play together, under a `name`. What none drives stays as it was at first."""
 
     def __init__(self, tracks: Iterable[Track], name: str = "") -> None:
         self.tracks, self.name = tuple(tracks), name
@@ -75,7 +76,7 @@ class Clip:
         self._bundles = [(b, np.stack([t.values for t in b], axis=2)) for b in alike.values()]
 
     def apply(self, time: float) -> None:
-        """Set the targets. Before its first key and after its last, a track holds still."""
+        """Set the targets for `time`, in seconds. Outside its keys, a track holds still."""
         parts = {path: rest.copy() for path, rest in self._rest_parts.items()}
         properties: dict[Node, dict[str, Array]] = {}
         for tracks, keys in self._bundles:
@@ -100,7 +101,7 @@ class Clip:
         _set_properties(self._rest_properties)
 
     def retargeted(self, copies: dict[Any, Any]) -> "Clip":
-        """The same clip, for the copies of its targets. Those that have none are left out."""
+        """The same clip, for the `copies` of its targets. Those that have none are left out."""
         tracks = []
         for track in self.tracks:
             target = copies.get(track.target)

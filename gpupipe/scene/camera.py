@@ -53,7 +53,10 @@ class Camera:
         *,
         fov_x: float | None = None,
     ) -> "Camera":
-        """Look from `eye` at `target`. Give `fov_y` (45° by default) or `fov_x`, in degrees."""
+        """Look from `eye` at `target`, with `up` towards the image's top.
+
+        Give `fov_y` (45° by default) or `fov_x`, in degrees. For `near` and `far`, see `Camera`.
+        """
         if fov_x is not None and fov_y is not None:
             raise ArgumentError("give fov_y or fov_x, not both: the image's shape sets the other")
         pose, planes = _look_at(eye, target, up), _planes(near, far, is_perspective=True)
@@ -71,7 +74,10 @@ class Camera:
         near: float | None = None,
         far: float | None = None,
     ) -> "Camera":
-        """Look along parallel rays. The image shows `height` scene units from top to bottom."""
+        """Look along parallel rays. The image shows `height` scene units from top to bottom.
+
+        `eye`, `target`, `up`, `near` and `far` are as in `perspective`.
+        """
         pose, planes = _look_at(eye, target, up), _planes(near, far, is_perspective=False)
         return Camera(*pose, False, *planes, focal_per_height=1 / number(height, "height", 1e-30))
 
@@ -87,9 +93,10 @@ class Camera:
         distortion: Any = None,
         fisheye: bool = False,
     ) -> "Camera":
-        """OpenCV's camera, pixel ~ K (R·p + t), calibrated for images of `size`.
+        """OpenCV's camera, pixel ~ `K` (`R`·p + `t`), calibrated for images of `size`.
 
         `distortion` has the coefficients of cv2.projectPoints or, with `fisheye`, of cv2.fisheye.
+        For `near` and `far`, see `Camera`.
         """
         k, rotation = finite(K, "K", (3, 3)), finite(R, "R", (3, 3))
         shift = finite(np.ravel(t) if np.shape(t) == (3, 1) else t, "t", (3,))
@@ -112,7 +119,10 @@ class Camera:
     def framing(
         bounds: Any, aspect: float = 16 / 9, toward: Any = (0.6, 0.4, 1), fov_y: float = 35
     ) -> "Camera":
-        """The camera that just shows the box `bounds`, from the side that `toward` points to."""
+        """The camera that just shows the box `bounds`, from the side that `toward` points to.
+
+        `aspect` is the image's width over its height, and `fov_y` is in degrees.
+        """
         box = finite(bounds, "bounds", (2, 3))
         center = box.mean(axis=0)
         _, rotation = _look_at(toward, (0, 0, 0), (0, 1, 0))
@@ -126,7 +136,7 @@ class Camera:
         return Camera(eye, rotation, True, None, None, focal_per_height=focal)
 
     def intrinsics(self, size: Size) -> Intrinsics:
-        """The lens in pixels, for an image of this size."""
+        """The lens in pixels, for an image of this `size`."""
         width, height = size
         if self.calibration is None:
             focal = (self.focal_per_height or 0) * height + (self.focal_per_width or 0) * width

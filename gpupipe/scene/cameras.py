@@ -22,19 +22,19 @@ class Cameras(Sequence[Camera]):
 
     @staticmethod
     def perspective(eye: Any, target: Any, up: Any = (0, 1, 0), **lens: Any) -> "Cameras":
-        """As `Camera.perspective`, but any of `eye`, `target` and `up` may be (N,3)."""
+        """As `Camera.perspective` with the options `lens`; `eye`, `target`, `up` may be (N,3)."""
         given = _stacks(eye=(eye, (3,)), target=(target, (3,)), up=(up, (3,)))
         return Cameras(*look_at(*given), Camera.perspective(_ORIGIN, _AHEAD, **lens))
 
     @staticmethod
     def from_opencv(K: Any, R: Any, t: Any, size: Size = (640, 480), **lens: Any) -> "Cameras":
-        """As `Camera.from_opencv`, with one K, and `R` as (N,3,3) or `t` as (N,3) or both."""
+        """As `Camera.from_opencv`, with one `K`, `size` and `lens`, and N of `R`, `t` or both."""
         pose = opencv_pose(*_stacks(R=(R, (3, 3)), t=(t, (3,))))
         return Cameras(*pose, Camera.from_opencv(K, np.eye(3), _ORIGIN, size, **lens))
 
     @staticmethod
     def from_poses(poses: Any, like: Camera | None = None) -> "Cameras":
-        """From (N,4,4) camera-to-world matrices, each looking down its own -Z with +Y up.
+        """From (N,4,4) camera-to-world `poses`, each looking down its own -Z with +Y up.
 
         They take the lens of the camera `like`, or else one of 45° from top to bottom.
         """

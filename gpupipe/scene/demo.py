@@ -52,7 +52,7 @@ def demo_scene() -> tuple[Scene, Camera]:
 
 
 def knot(steps: int = 900, sides: int = 96, fluting: float = 0.04) -> Mesh:
-    """A tube along a trefoil knot, facing +z and about 3.5 in radius."""
+    """A trefoil tube of `steps` × `sides` cells, with ribs `fluting` high. Its radius is 3.5."""
     t = np.linspace(0, 2 * np.pi, steps, endpoint=False)[:, None, None]
     around = np.linspace(0, 2 * np.pi, sides, endpoint=False)[None, :, None]
 

@@ -43,15 +43,16 @@ class Scene:
         transform: Any = None,
         name: str = "",
     ) -> Node:
-        """Add a mesh, a light, a camera, or an empty node to hang others from.
+        """Add `content`: a mesh, a light, a camera, or None for a node to hang others from.
 
-        Another scene comes in as a copy of its nodes and animations below one new node. The copy
-        shares its meshes, and a `material` replaces those of all of them.
+        `transform` places it: (4,4), or (N,4,4) for N instances. `name` labels the node. Another
+        scene comes in as a copy of its nodes and animations below one new node. The copy shares its
+        meshes, and a `material` replaces those of all of them.
         """
         return self._add(None, content, material, transform, name)
 
     def remove(self, node: Node) -> None:
-        """Take out a node and everything below it. Later instances move down in number."""
+        """Take out `node` and everything below it. Later instances move down in number."""
         with journal.lock:
             if node not in self._nodes:
                 raise ArgumentError(f"{node!r} is not in this scene")
@@ -98,7 +99,7 @@ class Scene:
                 skin.follow(worlds)
 
     def was_edited(self, version: int, clock: int) -> bool | None:
-        """Whether it changed after `version` and `journal.clock` were these. None if unknown."""
+        """Whether it changed since its `version` and the journal's `clock`. None if unknown."""
         if self.version != version:
             return True
         if (edits := journal.since(clock)[1]) is None:
@@ -122,7 +123,7 @@ class Scene:
         return tight_bounds(self.placed_meshes())
 
     def placed_meshes(self, after_shaders: bool = False) -> list[tuple[Mesh, Array]]:
-        """Each node's mesh, with the (N,3,4) transforms of its instances."""
+        """Each node's mesh, before or `after_shaders`, with its instances' (N,3,4) transforms."""
         with journal.lock:
             self.check_size()
             meshes = {n: n.drawn_mesh() if after_shaders else n.mesh for n in self.nodes if n.mesh}

@@ -11,7 +11,7 @@ from gpupipe.scene.environment import Environment, studio
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Light:
-    """What all lights share."""
+    """What all lights share. `intensity` scales their `color`, in linear light."""
 
     color: Color = "white"
     intensity: float = 1.0
@@ -54,7 +54,7 @@ class BouncedLight(EnvironmentLight):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class DirectLight(Light):
-    """Light from one place or direction. Its shadow maps have `shadow_size` pixels a side."""
+    """Light from one place or direction. With `shadows`, it has maps `shadow_size` pixels wide."""
 
     shadows: bool = False
     shadow_size: int | None = None  # Left out: 2048, or 1024 for each of a point light's six.
@@ -72,7 +72,7 @@ class DirectLight(Light):
 
 @dataclass(frozen=True, eq=False)
 class PointLight(DirectLight):
-    """A bulb of `intensity` candela. Its illuminance falls off as 1/r², and to 0 at any `range`."""
+    """A bulb of `intensity` candela at `position`. It fades as 1/r², and to 0 at any `range`."""
 
     position: Any = (0, 0, 0)
     range: float | None = field(default=None, kw_only=True)

@@ -31,7 +31,9 @@ class Material:
     `alpha_mode` says what the base colour's alpha does: nothing ("opaque"), cut holes where it is
     under `alpha_cutoff` ("mask"), cut that share of the pixels ("dither"), or mix with what lies
     behind ("blend"), by the rule `blend`. Left out, it is "blend" if `color` has an alpha under 1
-    or `blend` is not "over", and "opaque" otherwise.
+    or `blend` is not "over", and "opaque" otherwise. Back faces show only if `double_sided`.
+    `wireframe` is a colour for the triangles' edges, `wire_width` pixels wide. Left out,
+    `casts_shadow` is true unless things show through. `shader` adds your own code.
     """
 
     color: Color = "white"
@@ -41,9 +43,9 @@ class Material:
     alpha_mode: str | None = None
     alpha_cutoff: float = 0.5
     blend: str = "over"
-    wireframe: Color | None = None  # Draws the triangles' edges in this colour ...
-    wire_width: float = 1.0  # ... and this many pixels wide.
-    casts_shadow: bool | None = None  # Left out, it does unless things show through it.
+    wireframe: Color | None = None
+    wire_width: float = 1.0
+    casts_shadow: bool | None = None
     shader: Shader | None = None
     linear_color: Array = field(init=False, repr=False)
     linear_wireframe: Array = field(init=False, repr=False)
@@ -120,8 +122,10 @@ class Lit(Material):
     """What all lit materials share.
 
     `shading` says how often light is worked out: once per triangle ("flat"), at its corners
-    ("gouraud") or at every pixel ("phong"). `normal_texture` and `occlusion_texture` are glTF's.
-    `bump_texture` is a height in its red channel, where 1 stands for `bump_height` scene units.
+    ("gouraud") or at every pixel ("phong"). `normal_texture` and `occlusion_texture` are glTF's,
+    and `normal_scale` and `occlusion_strength` weigh them. `bump_texture` is a height in its red
+    channel, where 1 stands for `bump_height` scene units. The surface glows with `emissive` ×
+    `emissive_texture` × `emissive_strength`.
     """
 
     shading: str = "phong"

@@ -17,11 +17,13 @@ _Keep = Literal["none", "fresh", "any"]  # Which of the given arrays need no cop
 
 
 class Mesh:
-    """Vertices, and triangles that index them. Counter-clockwise is front.
+    """(V,3) `positions`, and (T,3) `triangles` that index them. Counter-clockwise is front.
 
     The arrays are copied. They may be NumPy arrays, or CuPy arrays or PyTorch tensors on the GPU,
-    which stay there. To change one, assign to it: `mesh.positions = moved`. Without `normals`,
-    each vertex gets the area-weighted mean of its triangles' normals.
+    which stay there. To change one, assign to it: `mesh.positions = moved`. Without `normals`, each
+    vertex gets the area-weighted mean of its triangles' normals. `uvs` and `uvs2` are (V,2), from
+    the image's top left. `colors` are RGB or RGBA, as sRGB bytes or linear floats. `tangents` are
+    (V,4), as glTF's.
 
     With `copy=False` the arrays are used where they lie, as in a memory-mapped file, and must not
     change while the mesh lives.
@@ -153,9 +155,9 @@ class Mesh:
     def piece(
         self, rows: slice, normals: Array | None = None, is_bare: bool = False
     ) -> tuple["Mesh", slice | Array]:
-        """Some of the triangles as a mesh of their own, and which of the vertices it has.
+        """Some `rows` of the triangles as a mesh of their own, and which of the vertices it has.
 
-        `normals` stand in for missing ones. A bare piece has nothing but its positions.
+        `normals` stand in for missing ones. If `is_bare`, it has nothing but its positions.
         """
         piece, corners = shallow_copy(self), self._triangles[rows]
         low, high = int(corners.min()), int(corners.max())

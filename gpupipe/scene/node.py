@@ -170,7 +170,7 @@ class Node:
         transform: Any = None,
         name: str = "",
     ) -> "Node":
-        """Add a node below this one. The arguments are those of `Scene.add`."""
+        """Add `content` below this node, with `material`, `transform`, `name` as in `Scene.add`."""
         if self not in self._scene._nodes:
             raise ArgumentError("this node was removed from its scene, so it takes no children")
         return self._scene._add(self, content, material, transform, name)

@@ -52,7 +52,7 @@ class PosedMesh(Mesh):
         )
 
     def pose(self, joint_matrices: Any = None, morph_weights: Any = None) -> None:
-        """Set (J,4,4) matrices from rest space to the node's, (M,) morph weights, or both."""
+        """Set (J,4,4) `joint_matrices`, from rest space to the node's, or (M,) `morph_weights`."""
         pose = {}
         if joint_matrices is not None:
             count = max(self._joint_count, len(np.atleast_1d(joint_matrices)))

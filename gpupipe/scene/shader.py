@@ -28,11 +28,12 @@ _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 
 
 class Shader:
-    """CUDA functions named `vertex`, `fragment`, `light` and `ambient`; any may be left out.
+    """`code` with the CUDA functions `vertex`, `fragment`, `light` and `ambient`, or some of them.
 
     `uniforms` are numbers, vectors, colour names or textures, which the code reads by name. To
     change one, assign to it: `shader["time"] = 2.5`. `varyings` maps names to types, from "float"
-    to "float4". Normals are derived from the moved triangles, unless `sets_normals`.
+    to "float4". Normals are derived from the moved triangles, unless `sets_normals`. `name` stands
+    in compile errors.
     """
 
     def __init__(

@@ -11,7 +11,7 @@ from gpupipe.scene.node import check_instances
 
 
 def transform(translate: Any = (0, 0, 0), rotate: Any = (0, 0, 0), scale: Any = 1) -> Array:
-    """Scale, turn about x, y and z in that order (degrees), then move.
+    """`scale`, `rotate` about x, y and z in that order (degrees), then `translate`.
 
     Arguments of shape (N,3) give (N,4,4) instances.
     """
@@ -36,7 +36,7 @@ def transform(translate: Any = (0, 0, 0), rotate: Any = (0, 0, 0), scale: Any = 
 
 
 def grid_triangles(rows: int, columns: int, xp: Any = np) -> Any:
-    """Two triangles for each of rows × columns cells, over vertices stored row by row.
+    """Two triangles for each of `rows` × `columns` cells, over vertices stored row by row.
 
     The front is the side from which rows run down and columns run right. `xp` is NumPy or CuPy.
     """
@@ -47,7 +47,7 @@ def grid_triangles(rows: int, columns: int, xp: Any = np) -> Any:
 
 
 def surface(points: Array, normals: Array | None = None) -> Mesh:
-    """A mesh through a (rows, columns, 3) grid of points, with UVs from 0 to 1."""
+    """A mesh through a (rows, columns, 3) grid of `points` and any `normals`, with UVs 0 to 1."""
     rows, columns, _ = points.shape
     _check_grid(rows - 1, columns - 1)
     uvs = np.stack(np.meshgrid(np.linspace(0, 1, columns), np.linspace(0, 1, rows)), axis=-1)
@@ -60,14 +60,14 @@ def surface(points: Array, normals: Array | None = None) -> Mesh:
 
 
 def plane(cells: int = 1) -> Mesh:
-    """The square from -1 to 1 in x and y, facing +z."""
+    """The square from -1 to 1 in x and y, facing +z, with `cells` cells along a side."""
     _check_grid(cells, cells)
     x, y = np.meshgrid(np.linspace(-1, 1, cells + 1), np.linspace(1, -1, cells + 1))
     return surface(np.stack([x, y, np.zeros_like(x)], axis=-1))
 
 
 def sphere(rings: int = 32) -> Mesh:
-    """The unit sphere, in 4 × rings² triangles."""
+    """The unit sphere, in 4 × `rings`² triangles."""
     _check_grid(rings, 2 * rings)
     around, down = np.meshgrid(
         np.linspace(0, 2 * np.pi, 2 * rings + 1), np.linspace(0, np.pi, rings + 1)

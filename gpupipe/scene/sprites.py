@@ -14,7 +14,10 @@ MAX_WIDTH = 256  # Pixels.
 
 
 class Points(Mesh):
-    """Squares of `size` pixels, one at each position. They are lit only if given `normals`."""
+    """Squares of `size` pixels at `positions`. They are lit only if given `normals`.
+
+    `colors`, `uvs` and `copy` are as in `Mesh`.
+    """
 
     def __init__(
         self,
@@ -37,10 +40,10 @@ class Points(Mesh):
 
 
 class Lines(Mesh):
-    """Segments, `width` pixels wide. `segments` is (S,2); left out, the positions form one path.
+    """Segments, `width` pixels wide. `segments` is (S,2); left out, `positions` form a path.
 
     `lift` brings them nearer the eye by that many pixels' breadth, so that they show on a surface.
-    Without `normals`, lights leave them alone.
+    Without `normals`, lights leave them alone. `colors` and `uvs` are as in `Mesh`.
     """
 
     def __init__(
@@ -67,7 +70,7 @@ class Lines(Mesh):
 
     @staticmethod
     def edges_of(mesh: Mesh, angle: float = 30, width: float = 1) -> "Lines":
-        """A mesh's borders, and its creases of at least `angle` degrees, to draw on top of it."""
+        """The borders of `mesh`, and its creases from `angle` degrees up, `width` pixels wide."""
         points, welded = np.unique(to_host(mesh.positions), axis=0, return_inverse=True)
         corners = welded.ravel()[to_host(mesh.triangles)]
         with np.errstate(all="ignore"):

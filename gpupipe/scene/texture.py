@@ -51,8 +51,8 @@ class Texture:
     `image` is a path, an open binary file, a Pillow image, an array of shape (H,W), (H,W,3) or
     (H,W,4), or another texture, whose memory it shares. Floats are linear, from 0 to 1. Bytes are
     sRGB in a slot for colours and linear in the others, unless `srgb` says which. `wrap` is one of
-    `WRAPS`, or a pair for u and v. `transform` is a (2,3) matrix that acts on (u, v, 1), and
-    `uv_set` 1 reads the mesh's `uvs2`.
+    `WRAPS`, or a pair for u and v. `filter` is one of `FILTERS`. `transform` is a (2,3) matrix that
+    acts on (u, v, 1), and `uv_set` 1 reads the mesh's `uvs2`.
     """
 
     image: Any = field(repr=False)
@@ -92,7 +92,7 @@ class Texture:
         return int(self.image.texel_count)
 
     def mipmap(self, holds_color: bool) -> Mipmap:
-        """Its texels, as they read in a slot for colours or for data."""
+        """Its texels, as they read in a slot that `holds_color`, or in one for data."""
         pixels: Pixels = self.image
         return pixels.mipmap(holds_color if self.srgb is None else self.srgb)
 

@@ -33,11 +33,12 @@ def render_video(
     seconds: float | None = None,
     progress: Callable[[int, int], object] | None = None,
 ) -> None:
-    """Write an .mp4 or .gif of one turn around the scene, of the animation `clip`, or of both.
+    """Film `scene` with `renderer` as a `turntable`, or playing the animation `clip`, or both.
 
-    With no camera, every frame shows the whole scene. A number or a name picks one of
-    `scene.cameras`, which then moves as the animation says. `progress(done, total)` counts frames.
-    The scene is left in the pose that it had.
+    `path` ends in .mp4 or .gif. It has `fps` frames a second, and lasts `seconds`: by default the
+    clip's length, or about 6 for a turn. With no `camera`, every frame shows the whole scene. A
+    number or a name picks one of `scene.cameras`, which then moves as the animation says.
+    `progress(done, total)` counts frames. The scene is left in the pose that it had.
     """
     path = Path(path)
     if (suffix := path.suffix.lower()) not in SUFFIXES:

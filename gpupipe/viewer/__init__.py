@@ -29,8 +29,10 @@ def view(
 ) -> "Viewer":
     """Start a viewer in the background. A notebook shows it; elsewhere, open its `url`.
 
-    It starts from where `camera` stands, or with the whole scene framed, and follows edits to the
-    scene. `samples` are for the frame at rest. If `port` is taken, it takes a free one.
+    It starts from where `camera` stands, or with the whole scene framed, and follows edits to
+    `scene`. `samples` are for the frame at rest. `backend`, `background`, `exposure` and
+    `tone_mapping` are as in `Renderer`. The page has this `title`, and is served at `host` and
+    `port`, or at a free port if that is taken.
     """
     try:
         from gpupipe.viewer.live import Viewer
