@@ -10,7 +10,7 @@ from typing import Any
 from gpupipe.bench.backend import Backend
 from gpupipe.bench.contender import Contender, Unsupported
 from gpupipe.bench.results import Agreement, Result, Spread
-from gpupipe.bench.stopwatch import LAPS, Stopwatch
+from gpupipe.bench.timer import LAPS, FrameTimer
 from gpupipe.bench.workloads.workload import Workload
 from gpupipe.common.arrays import Array, Size
 
@@ -41,14 +41,14 @@ def measure(workload: Workload, size: Size, settings: Settings) -> list[Result]:
     case = workload.name, workload.primitive_count, distinct, size
     results = [Result(*case, name, name in PEERS) for name in settings.backends + settings.peers]
 
-    entrants: list[tuple[Result, Contender, Stopwatch]] = []
+    entrants: list[tuple[Result, Contender, FrameTimer]] = []
     reference: Array | None = None
     for result in results:
         with _skipping(result):
             _check_worthwhile(result, settings, has_reference=reference is not None)
             start = time.perf_counter()
             contender = _open(result.renderer, workload, size, settings.threads)
-            entrants.append((result, contender, Stopwatch(contender, settings.seconds)))
+            entrants.append((result, contender, FrameTimer(contender, settings.seconds)))
             contender.aim(0)
             contender.draw()
             result.first_frame = {"total": 1e3 * (time.perf_counter() - start), **contender.parts()}
@@ -59,18 +59,18 @@ def measure(workload: Workload, size: Size, settings: Settings) -> list[Result]:
                 _check_picture(result, contender.picture(), reference)
 
     for lap in range(LAPS):
-        for result, _, stopwatch in entrants:
+        for result, _, timer in entrants:
             if result.skipped is None:
                 with _skipping(result):
-                    stopwatch.run_lap(lap)
+                    timer.run_lap(lap)
 
-    for result, contender, stopwatch in entrants:
+    for result, contender, timer in entrants:
         with _skipping(result), closing(contender):
             if result.skipped is None:
                 if isinstance(contender, Backend):
                     result.download = _time_download(contender)
                     result.bandwidth = contender.renderer.measure_bandwidth()
-                result.timing, result.stats = stopwatch.timing(), stopwatch.stats()
+                result.timing, result.stats = timer.timing(), timer.stats()
 
     # Variants come last and one by one, since each holds another copy of the geometry.
     for result in results:
@@ -132,10 +132,10 @@ def _time_variants(result: Result, workload: Workload, settings: Settings) -> No
             with closing(opened) as contender:
                 contender.aim(0)
                 contender.draw()
-                stopwatch = Stopwatch(contender, settings.seconds / 2)
+                timer = FrameTimer(contender, settings.seconds / 2)
                 for lap in range(LAPS):
-                    stopwatch.run_lap(lap)
-            result.variants[label] = stopwatch.timing()
+                    timer.run_lap(lap)
+            result.variants[label] = timer.timing()
         except Exception as error:
             result.failed_variants[label] = reason(error)
 

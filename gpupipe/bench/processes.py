@@ -26,7 +26,7 @@ class Cost(NamedTuple):
     cpu: float
 
 
-class Race(NamedTuple):
+class ProcessTimes(NamedTuple):
     """Medians by contender, and how much of what either picture covers the other covers too."""
 
     costs: dict[str, Cost]
@@ -40,7 +40,9 @@ def scan_files(triangles: int, folder: Path) -> list[Path]:
     return [model_files.write(grid, kind, folder / "scan") for kind in ("obj", "binary.ply")]
 
 
-def race(model: Path, backend: str, pyrender: Path | None, rounds: int, folder: Path) -> Race:
+def race(
+    model: Path, backend: str, pyrender: Path | None, rounds: int, folder: Path
+) -> ProcessTimes:
     """Run each in turn. A first round fills the kernel cache and Mesa's, and does not count."""
     ours, theirs = folder / "gpupipe.png", folder / "pyrender.png"
     jobs = {"gpupipe": (_render(model, backend, ours), dict(os.environ))}
@@ -52,7 +54,9 @@ def race(model: Path, backend: str, pyrender: Path | None, rounds: int, folder: 
         jobs["pyrender"] = words, pyrender_peer.environment()
     runs = [[_time(name, *job) for name, job in jobs.items()] for _ in range(1 + rounds)][1:]
     costs = [Cost(*map(median, zip(*one, strict=True))) for one in zip(*runs, strict=True)]
-    return Race(dict(zip(jobs, costs, strict=True)), _overlap(ours, theirs) if pyrender else None)
+    return ProcessTimes(
+        dict(zip(jobs, costs, strict=True)), _overlap(ours, theirs) if pyrender else None
+    )
 
 
 def cold(model: Path, backend: str, folder: Path) -> Cost:

@@ -18,7 +18,7 @@ _FRAME_STEP = 7  # Each round moves this far along the camera's path.
 
 
 @dataclass(frozen=True)
-class Tracer:
+class TracerResult:
     """One contender's results. Times are in milliseconds."""
 
     name: str
@@ -35,8 +35,8 @@ class Tracer:
 class Comparison:
     """One scene's results. Agreements are shares of all pixels."""
 
-    ours: Tracer
-    embree: Tracer | None  # In the way of using it that proved the fastest.
+    ours: TracerResult
+    embree: TracerResult | None  # In the way of using it that proved the fastest.
     agrees_with_rasterizer: float
     agrees_with_embree: float | None
     hardware: str
@@ -88,7 +88,7 @@ def compare(
         camera = workload.camera(_FRAME_STEP * turn)
         for name, run in list(runs.items())[:: 1 if turn % 2 else -1]:
             times[name].append(run(camera))
-    ours, *theirs = (Tracer(name, build_ms[name], times[name]) for name in runs)
+    ours, *theirs = (TracerResult(name, build_ms[name], times[name]) for name in runs)
     fastest = min(theirs, key=lambda one: one.median_ms, default=None)
     return Comparison(
         ours, fastest, agreement(frame, rasterized), agrees_with_embree, tracer.hardware

@@ -23,7 +23,7 @@ from gpupipe.viewer import view
 _CAMERA_INTERVAL = 0.02  # A browser reports its camera at most this often, in seconds.
 
 
-class Visitor:
+class HeadlessClient:
     """Speaks to a viewer as its page does, with no browser to compete for the processor."""
 
     def __init__(self, url: str, canvas: Size) -> None:
@@ -84,7 +84,7 @@ def main(
     """Orbit a model, and print the frames a second that arrive and where their time went."""
     scene, camera = demo_scene() if model is None else (load(model), None)
     with view(scene, camera, backend=backend, port=0) as viewer:
-        visitor = Visitor(viewer.url, (width, height))
+        visitor = HeadlessClient(viewer.url, (width, height))
         visitor.look(0)
         while not (viewer.stats and viewer.stats[0].is_sharp):
             time.sleep(0.1)

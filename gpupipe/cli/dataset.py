@@ -5,7 +5,7 @@ import time
 from contextlib import nullcontext
 from pathlib import Path
 
-from gpupipe.cli.look import Look
+from gpupipe.cli.look import SharedOptions
 from gpupipe.cli.options import plain
 from gpupipe.cli.progress import progress_bar
 from gpupipe.cluster.client import connect
@@ -16,7 +16,7 @@ from gpupipe.formats.cameras import load_cameras
 
 
 def render_views(
-    look: Look,
+    look: SharedOptions,
     cameras: Path,
     cameras_up: str | None,
     folder: Path | None,

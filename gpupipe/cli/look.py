@@ -22,7 +22,7 @@ _STUDIO = 0.4  # Dim enough to leave the key light's shadows plain to see.
 
 
 @dataclass
-class Look:
+class SharedOptions:
     """The command's options that say what is drawn and how. None is an option that was left out."""
 
     model: Path

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from gpupipe.cli.dataset import render_views
-from gpupipe.cli.look import Look
+from gpupipe.cli.look import SharedOptions
 from gpupipe.cli.options import Backend, Model, Root, Samples, Up, parse_outputs, parse_size
 from gpupipe.cli.still import render_still
 from gpupipe.cli.video import FPS, render_movie
@@ -126,7 +126,7 @@ def render(
     if array_format is not None and wanted == ("color",):
         raise ArgumentError("--array-format is for outputs other than color: add --outputs")
     is_posed = not animation and (time is not None or clip is not None)
-    look = Look(
+    look = SharedOptions(
         model,
         root,
         up,

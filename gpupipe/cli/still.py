@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from gpupipe.cli.info import primitive_counts
-from gpupipe.cli.look import Look
+from gpupipe.cli.look import SharedOptions
 from gpupipe.cli.options import Backend, Output, Samples, SizeText, parse_size, pick_camera, plain
 from gpupipe.common.stopwatch import Stopwatch
 from gpupipe.drawing.viewpoints import camera_for
@@ -32,7 +32,7 @@ def demo(
 
 
 def render_still(
-    look: Look, camera: str | None, output: Path | None, array_format: str | None
+    look: SharedOptions, camera: str | None, output: Path | None, array_format: str | None
 ) -> None:
     """Draw the model once, through one of its cameras or else framed."""
     files, clock = _files(look.options["outputs"], output, array_format), Stopwatch()

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from gpupipe.cli.look import Look
+from gpupipe.cli.look import SharedOptions
 from gpupipe.cli.options import pick_camera, plain
 from gpupipe.cli.progress import progress_bar
 from gpupipe.drawing.viewpoints import camera_for
@@ -12,7 +12,7 @@ FPS = 30
 
 
 def render_movie(
-    look: Look,
+    look: SharedOptions,
     camera: str | None,
     output: Path | None,
     turntable: bool,

@@ -7,7 +7,7 @@ from typing import Any
 
 from gpupipe.common.arrays import Size
 from gpupipe.errors import ArgumentError, BackendError, Error
-from gpupipe.renderer.station import Recipe
+from gpupipe.renderer.batching import RendererSpec
 from gpupipe.version import own_version
 
 _BATCHES_PER_THREAD = 4
@@ -41,8 +41,8 @@ def check_client(client: Any) -> None:
         raise ArgumentError("the Dask client is closed: connect a new one")
 
 
-def settle_backend(client: Any, recipe: Recipe, size: Size) -> None:
-    """Try the recipe on a worker, and fix its backend, so that all workers use the same one."""
+def settle_backend(client: Any, spec: RendererSpec, size: Size) -> None:
+    """Try the spec on a worker, and fix its backend, so that all workers use the same one."""
     check_client(client)
     from gpupipe.cluster.warm import ask
 
@@ -51,7 +51,7 @@ def settle_backend(client: Any, recipe: Recipe, size: Size) -> None:
     theirs, ours = ask(client, own_version), own_version()
     if theirs != ours:
         raise BackendError(f"the workers have gpupipe {theirs}, and this is {ours}: install one")
-    recipe.options["backend"] = ask(client, recipe.try_out, size)
+    spec.options["backend"] = ask(client, spec.try_out, size)
 
 
 def fewest_batches(client: Any) -> int:

@@ -9,16 +9,16 @@ from gpupipe.cluster.client import check_client, fewest_batches, settle_backend,
 from gpupipe.common import journal
 from gpupipe.common.arrays import Array, Size, image_size
 from gpupipe.drawing.viewpoints import cameras_for
+from gpupipe.renderer.batching import BatchRenderer, FrameCollector, RendererSpec, pass_on
 from gpupipe.renderer.frame import Frame
 from gpupipe.renderer.frames import Frames
 from gpupipe.renderer.renderer import Renderer
-from gpupipe.renderer.station import Gathering, Recipe, Station, pass_on
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.graph import Scene
 
 if TYPE_CHECKING:
     from gpupipe.cluster.split import SplitScene
-    from gpupipe.cluster.warm import Warm
+    from gpupipe.cluster.warm import Broadcast
 
 _Made: TypeAlias = tuple[Frames, list[list[str]]]  # With each batch's warnings.
 
@@ -40,11 +40,11 @@ class ClusterRenderer:
         split: str = "views",
         **options: Any,
     ) -> None:
-        self._client, self._size, self._recipe = client, image_size(size), Recipe(kind, options)
-        settle_backend(client, self._recipe, self._size)
-        self._recipe.check_split(split)
+        self._client, self._size, self._spec = client, image_size(size), RendererSpec(kind, options)
+        settle_backend(client, self._spec, self._size)
+        self._spec.check_split(split)
         self._split = split
-        self._sent: _Sent | None = None
+        self._sent: _SentScene | None = None
         self._parts: SplitScene | None = None
         self._lock = threading.Lock()
 
@@ -56,7 +56,7 @@ class ClusterRenderer:
     @property
     def backend(self) -> str:
         """The backend that all workers use: never "auto"."""
-        return str(self._recipe.options["backend"])
+        return str(self._spec.options["backend"])
 
     @overload
     def render(self, scene: Scene, camera: Camera | None = None) -> Frame: ...
@@ -87,7 +87,7 @@ class ClusterRenderer:
 
     def _spread_views(self, scene: Scene, cameras: Sequence[Camera]) -> _Made:
         start, warnings = perf_counter(), []
-        frames = Gathering(self._recipe, self.size, len(cameras))
+        frames = FrameCollector(self._spec, self.size, len(cameras))
         for batch, answer in self._warm(scene).map(_render, self._batches(cameras)):
             frames.put(batch.views, answer.arrays, answer.stats)
             warnings.append(answer.warnings)
@@ -97,33 +97,33 @@ class ClusterRenderer:
         from gpupipe.cluster.split import SplitScene
 
         if self._parts is None or self._parts.scene is not scene:
-            self._parts = SplitScene(self._client, scene, self._recipe)
+            self._parts = SplitScene(self._client, scene, self._spec)
         frames, warnings = self._parts.render(self.size, cameras)
         return frames, [warnings]
 
     def _batches(self, cameras: Sequence[Camera]) -> Iterator["_Batch"]:
         views = range(len(cameras))
-        for run in self._recipe.batches(views, self.size, fewest_batches(self._client)):
+        for run in self._spec.batches(views, self.size, fewest_batches(self._client)):
             yield _Batch(some := slice(run[0], run[-1] + 1), self.size, cameras[some])
 
-    def _warm(self, scene: Scene) -> "Warm[Station]":
+    def _warm(self, scene: Scene) -> "Broadcast[BatchRenderer]":
         """The scene on the workers, as it now stands."""
-        from gpupipe.cluster.warm import Warm
+        from gpupipe.cluster.warm import Broadcast
 
         version, clock = scene.version, journal.clock
         if self._sent is not None and self._sent.is_still(scene):
             warm = self._sent.warm
         else:
             self.close()
-            warm = Warm(self._client, Station(scene, self._recipe))
-        self._sent = _Sent(warm, scene, version, clock)
+            warm = Broadcast(self._client, BatchRenderer(scene, self._spec))
+        self._sent = _SentScene(warm, scene, version, clock)
         return warm
 
 
-class _Sent(NamedTuple):
+class _SentScene(NamedTuple):
     """What the workers have. Two counters show any edit since."""
 
-    warm: "Warm[Station]"
+    warm: "Broadcast[BatchRenderer]"
     scene: Scene
     version: int
     clock: int
@@ -142,13 +142,13 @@ class _Batch(NamedTuple):
     cameras: Sequence[Camera]
 
 
-class _Answer(NamedTuple):
+class _BatchResult(NamedTuple):
     arrays: dict[str, Array]
     stats: list[dict[str, int]]
     warnings: list[str]
 
 
-def _render(station: Station, batch: _Batch) -> _Answer:
-    frames, warnings = station.render(batch.size, batch.cameras, worker_threads())
+def _render(renderer: BatchRenderer, batch: _Batch) -> _BatchResult:
+    frames, warnings = renderer.render(batch.size, batch.cameras, worker_threads())
     arrays = {name: frames[name] for name in frames.outputs}
-    return _Answer(arrays, [frame.stats for frame in frames], warnings)
+    return _BatchResult(arrays, [frame.stats for frame in frames], warnings)

@@ -11,24 +11,24 @@ from gpupipe.drawing.settings import Report
 from gpupipe.parts.compositor import Compositor
 from gpupipe.parts.part import Part, Whole
 from gpupipe.pipeline.engine import KernelEngine
-from gpupipe.renderer.station import Recipe
+from gpupipe.renderer.batching import RendererSpec
 from gpupipe.scene.camera import Camera
 
 _TURN = threading.Lock()  # A worker's threads share its device.
 
 
-class Partial(NamedTuple):
+class PartialFrame(NamedTuple):
     """What one share adds to a frame."""
 
     merged: dict[str, Array]
     stats: dict[str, int]
 
 
-class Share:
+class SceneShare:
     """Some parts, and a compositor that stays warm for as long as Dask keeps this on one worker."""
 
-    def __init__(self, recipe: Recipe, size: Size, whole: Whole, *parts: Part) -> None:
-        self._recipe, self._size, self._whole, self._parts = recipe, size, whole, parts
+    def __init__(self, spec: RendererSpec, size: Size, whole: Whole, *parts: Part) -> None:
+        self._spec, self._size, self._whole, self._parts = spec, size, whole, parts
         self._warm: tuple[KernelEngine, Compositor] | None = None
         self._has_all_shadows = False
 
@@ -42,16 +42,18 @@ class Share:
                 compositor.add_shadows(maps)
             return compositor.read_shadows()
 
-    def draw(self, shadows: list[Array], *, camera: Camera) -> Partial:
+    def draw(self, shadows: list[Array], *, camera: Camera) -> PartialFrame:
         """Its parts, under the whole scene's shadows, as far as the Fragment stage."""
         with self._compositor() as (_, compositor):
             if not self._has_all_shadows:
                 compositor.add_shadows(shadows)
                 self._has_all_shadows = True
             stats = compositor.draw(camera).stats
-            return Partial(compositor.merged.read(), stats)
+            return PartialFrame(compositor.merged.read(), stats)
 
-    def finish(self, *partials: Partial, camera: Camera) -> tuple[dict[str, Array], dict[str, int]]:
+    def finish(
+        self, *partials: PartialFrame, camera: Camera
+    ) -> tuple[dict[str, Array], dict[str, int]]:
         """The outputs and the statistics of the frame that these add up to."""
         with self._compositor() as (engine, compositor):
             compositor.add(partial.merged for partial in partials)
@@ -65,7 +67,7 @@ class Share:
         with _TURN:
             warm, self._warm = self._warm, None  # A failure may leave any of it half done.
             if warm is None:
-                engine = self._recipe.kernel_engine(self._size, worker_threads())
+                engine = self._spec.kernel_engine(self._size, worker_threads())
                 warm = engine, Compositor(engine.device, engine.settings, engine.tuning)
                 warm[1].show(self._whole, self._parts)
                 self._has_all_shadows = False
@@ -73,8 +75,8 @@ class Share:
             self._warm = warm
 
 
-def room_for_parts(recipe: Recipe, size: Size) -> int:
+def room_for_parts(spec: RendererSpec, size: Size) -> int:
     """The memory that a worker has left once its frame is allocated."""
-    engine = recipe.kernel_engine(size)
+    engine = spec.kernel_engine(size)
     engine.new_outputs()
     return Compositor(engine.device, engine.settings, engine.tuning).room()

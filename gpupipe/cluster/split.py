@@ -7,7 +7,7 @@ from functools import partial
 from time import perf_counter
 from typing import Any
 
-from gpupipe.cluster.share import Share, room_for_parts
+from gpupipe.cluster.share import SceneShare, room_for_parts
 from gpupipe.cluster.warm import explained
 from gpupipe.common.arrays import Size
 from gpupipe.devices import open_device
@@ -17,10 +17,10 @@ from gpupipe.parts.division import Division
 from gpupipe.parts.engine import LARGEST_PART, SHARES
 from gpupipe.parts.part import Part
 from gpupipe.pipeline.kinds import Kind
+from gpupipe.renderer.batching import FrameCollector, RendererSpec
 from gpupipe.renderer.diagnosis import empty_message
 from gpupipe.renderer.engines import resolve_backend
 from gpupipe.renderer.frames import Frames
-from gpupipe.renderer.station import Gathering, Recipe
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.graph import Scene
 
@@ -30,10 +30,10 @@ _ATTEMPTS = 4
 
 
 class SplitScene:
-    """Like a `Station`, but it is the workers that hold the scene. Dropping this frees them."""
+    """Like a `BatchRenderer`, but the workers hold the scene. Dropping this frees them."""
 
-    def __init__(self, client: Any, scene: Scene, recipe: Recipe) -> None:
-        self._client, self.scene, self._recipe = client, scene, recipe
+    def __init__(self, client: Any, scene: Scene, spec: RendererSpec) -> None:
+        self._client, self.scene, self._spec = client, scene, spec
         self._division: Division | None = None
         self._size: Size | None = None
         self._homes: dict[Part, tuple[str, Any]] = {}  # Each part's worker, and its future.
@@ -42,7 +42,7 @@ class SplitScene:
 
     def render(self, size: Size, cameras: Sequence[Camera]) -> tuple[Frames, list[str]]:
         """The frames, and the warnings that came with them."""
-        start, frames = perf_counter(), Gathering(self._recipe, size, len(cameras))
+        start, frames = perf_counter(), FrameCollector(self._spec, size, len(cameras))
         waiting = deque(range(len(cameras)))
         with explained():
             for attempts_left in reversed(range(_ATTEMPTS)):
@@ -56,7 +56,7 @@ class SplitScene:
                     self._homes, self._shares = {}, []
         result = frames.result(start)
         shows = result.stats["covered_pixels"] or hasattr(
-            self._recipe.options["background"], "outputs"
+            self._spec.options["background"], "outputs"
         )
         return result, [] if shows else [empty_message(self.scene, cameras, size)]
 
@@ -74,27 +74,27 @@ class SplitScene:
             if part not in self._homes:
                 worker = workers[number % len(workers)]
                 self._homes[part] = worker, client.scatter(part.loaded(), [worker], hash=False)
-        make = partial(Share, self._recipe, size, self._division.whole)
+        make = partial(SceneShare, self._spec, size, self._division.whole)
         shares = []
         for worker in dict.fromkeys([home for home, _ in self._homes.values()] or workers[:1]):
             own = [part for part in parts if self._homes[part][0] == worker]
             shares.append(
                 (own, self._submit(make, *(self._homes[part][1] for part in own), at=own))
             )
-        maps = [self._submit(Share.shadows, share, at=own) for own, share in shares[1:]]
-        self._shadows = self._submit(Share.shadows, shares[0][1], *maps, at=shares[0][0])
+        maps = [self._submit(SceneShare.shadows, share, at=own) for own, share in shares[1:]]
+        self._shadows = self._submit(SceneShare.shadows, shares[0][1], *maps, at=shares[0][0])
         self._shares, self._size = shares, size
 
     def _divide(self, size: Size) -> Division:
         workers = len(self._client.nthreads())
-        room = self._submit(partial(room_for_parts, self._recipe, size)).result()
+        room = self._submit(partial(room_for_parts, self._spec, size)).result()
         meshes = {node.mesh for node in self.scene.nodes if node.mesh}
         total = sum(Kind.of(m).bytes_to_prepare(m.triangle_count, m.vertex_count) for m in meshes)
         budget = min(SHARES[0] * room, LARGEST_PART, total / (_PARTS_PER_WORKER * workers))
         return Division(open_device(resolve_backend("auto")), int(budget))
 
     def _draw(
-        self, size: Size, cameras: Sequence[Camera], waiting: deque[int], frames: Gathering
+        self, size: Size, cameras: Sequence[Camera], waiting: deque[int], frames: FrameCollector
     ) -> None:
         """Take the views off `waiting` as their frames arrive."""
         under_way: deque[Any] = deque()
@@ -113,12 +113,12 @@ class SplitScene:
         assert self._division
         view, lens = make_view(camera, size, self._division.whole.box), lens_of(camera, size)
         partials = [
-            self._submit(partial(Share.draw, camera=camera), share, self._shadows, at=parts)
+            self._submit(partial(SceneShare.draw, camera=camera), share, self._shadows, at=parts)
             for parts, share in self._shares
             if any(part.may_show(view, lens.cells if lens else size) for part in parts)
         ]
         parts, share = self._shares[number % len(self._shares)]
-        return self._submit(partial(Share.finish, camera=camera), share, *partials, at=parts)
+        return self._submit(partial(SceneShare.finish, camera=camera), share, *partials, at=parts)
 
     def _submit(self, task: Any, *futures: Any, at: Sequence[Part] = ()) -> Any:
         """A task that runs where these parts are. Dask would otherwise move them to an idle one."""

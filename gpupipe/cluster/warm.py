@@ -38,7 +38,7 @@ _RESENDS = 2
 _UNPACKING = threading.Lock()
 
 
-class Warm(Generic[Kept]):
+class Broadcast(Generic[Kept]):
     """A copy of `value` on every worker, until this is closed or dropped.
 
     What a task stores on its worker's copy stays there for the next task. A worker's threads share

@@ -21,7 +21,7 @@ _HEADING = f"gpupipe checksums {VERSION}\n"
 _ROW = re.compile(r"^([0-9a-f]{8} \d+) (.+)\n", re.MULTILINE)
 
 
-class State(Enum):
+class FileState(Enum):
     """What lies at a path that a job lists."""
 
     WHOLE = "what gpupipe wrote"
@@ -53,7 +53,7 @@ class Checksums:
         rows = (f"{checksum} {file}\n" for file, checksum in sorted(self.rows.items()))
         return "".join([_HEADING, *rows]).encode()
 
-    def survey(self, folder: Path, record: Record, files: set[str]) -> dict[str, State]:
+    def survey(self, folder: Path, record: Record, files: set[str]) -> dict[str, FileState]:
         """The state of each of these files, which exist, and which `record` lists."""
         sizes = {
             file: view.size
@@ -62,20 +62,20 @@ class Checksums:
         }
         return {f: self._state(f, (folder / f).read_bytes(), sizes.get(f)) for f in sorted(files)}
 
-    def _state(self, file: str, data: bytes, size: tuple[int, int] | None) -> State:
+    def _state(self, file: str, data: bytes, size: tuple[int, int] | None) -> FileState:
         if self.rows.get(file) == (checksum := checksum_of(data)):
-            return State.WHOLE
+            return FileState.WHOLE
         kind = file.rpartition(".")[2]
         if _is_cut_table(data) if file == OBJECTS else is_cut_short(data, kind):
-            return State.STUB
+            return FileState.STUB
         if file in self.rows:
-            return State.DOUBTFUL
+            return FileState.DOUBTFUL
         if not (_is_table(data) if file == OBJECTS else _is_frame(data, kind, size)):
-            return State.FOREIGN
+            return FileState.FOREIGN
         if not self.is_absent:  # A power cut may have taken its row.
-            return State.DOUBTFUL
+            return FileState.DOUBTFUL
         self.rows[file] = checksum
-        return State.WHOLE
+        return FileState.WHOLE
 
 
 def checksum_of(data: bytes) -> str:

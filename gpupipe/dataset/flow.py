@@ -16,8 +16,8 @@ from gpupipe.cluster.client import worker_threads
 from gpupipe.common.arrays import Array, Size
 from gpupipe.dataset.folder import Folder
 from gpupipe.formats.writers.outputs import encode
+from gpupipe.renderer.batching import BatchRenderer
 from gpupipe.renderer.frames import Frames
-from gpupipe.renderer.station import Station
 from gpupipe.scene.camera import Camera
 
 _BYTES_AHEAD = 1 << 28  # How far rendering may run ahead of the disk ...
@@ -40,22 +40,22 @@ Made: TypeAlias = tuple[Callable[[], Contents], list[str]]
 
 
 def render(
-    station: Station, batches: list[Batch], client: Any, split: str
+    renderer: BatchRenderer, batches: list[Batch], client: Any, split: str
 ) -> Generator[Made, None, None]:
     """Render the batches on a cluster, or with no `client` in this process."""
     if client is None or split == "scene":
-        draw: Callable[[Size, list[Camera]], tuple[Frames, list[str]]] = station.render
+        draw: Callable[[Size, list[Camera]], tuple[Frames, list[str]]] = renderer.render
         if client is not None:
             from gpupipe.cluster.split import SplitScene
 
-            draw = SplitScene(client, station.scene, station.recipe).render
+            draw = SplitScene(client, renderer.scene, renderer.spec).render
         for batch in batches:
             frames, warnings = draw(batch.size, batch.cameras)
             yield partial(_download, frames, batch), warnings
         return
-    from gpupipe.cluster.warm import Warm
+    from gpupipe.cluster.warm import Broadcast
 
-    with closing(Warm(client, station)) as warm:
+    with closing(Broadcast(client, renderer)) as warm:
         for _, (contents, warnings) in warm.map(_render_and_encode, batches):
             yield contents.copy, warnings
 
@@ -104,8 +104,8 @@ def _download(frames: Frames, batch: Batch) -> Contents:
     ]
 
 
-def _render_and_encode(station: Station, batch: Batch) -> tuple[Contents, list[str]]:
-    frames, warnings = station.render(batch.size, batch.cameras, worker_threads())
+def _render_and_encode(renderer: BatchRenderer, batch: Batch) -> tuple[Contents, list[str]]:
+    frames, warnings = renderer.render(batch.size, batch.cameras, worker_threads())
     views = _download(frames, batch)
     return [{file: _encoded(file, data) for file, data in v.items()} for v in views], warnings
 

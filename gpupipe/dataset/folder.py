@@ -16,7 +16,7 @@ from pathlib import Path, PurePosixPath
 
 from gpupipe import errors
 from gpupipe.common.inputs import check_replaceable
-from gpupipe.dataset.checksums import Checksums, State
+from gpupipe.dataset.checksums import Checksums, FileState
 from gpupipe.dataset.record import OBJECTS, RECORD, Record
 from gpupipe.errors import FileError
 
@@ -54,16 +54,16 @@ class Folder:
                 "--overwrite (overwrite=True in Python)"
             )
         states = self._checksums.survey(self.path, old, listed) if old else {}
-        ours = {file for file in listed if states[file] in (State.WHOLE, State.STUB)}
+        ours = {file for file in listed if states[file] in (FileState.WHOLE, FileState.STUB)}
         wanted = self.existing([*files, OBJECTS])
         if overwrite or changes or not old:
             self._refuse_any(wanted - ours)
             self._start_anew(record, ours, rehearse)
             done = set()
         else:
-            self._refuse_any({file for file in wanted if states[file] is State.FOREIGN})
+            self._refuse_any({file for file in wanted if states[file] is FileState.FOREIGN})
             self._set_aside(wanted - ours)
-            done = {file for file in ours if states[file] is State.WHOLE}
+            done = {file for file in ours if states[file] is FileState.WHOLE}
         self._checksums.rows = {file: self._checksums.rows[file] for file in done}
         self.tidy_checksums()
         if OBJECTS not in done:

@@ -15,15 +15,15 @@ from gpupipe.dataset import flow
 from gpupipe.dataset.fingerprint import fingerprint
 from gpupipe.dataset.folder import claim
 from gpupipe.dataset.names import file_stems
-from gpupipe.dataset.record import Entry, Record, encode_objects
+from gpupipe.dataset.record import Record, ViewEntry, encode_objects
 from gpupipe.drawing.background import make_background
 from gpupipe.drawing.viewpoints import camera_for
 from gpupipe.errors import ArgumentError
 from gpupipe.formats import checked_path
 from gpupipe.formats.cameras import load_cameras
 from gpupipe.formats.writers.outputs import check_array_format, extension
+from gpupipe.renderer.batching import BatchRenderer, RendererSpec, pass_on
 from gpupipe.renderer.renderer import Renderer
-from gpupipe.renderer.station import Recipe, Station, pass_on
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.graph import Scene
 from gpupipe.version import VERSION
@@ -64,32 +64,32 @@ def render_dataset(
     """
     path, size = checked_path(folder, "folder"), None if size is None else image_size(size)
     check_array_format(array_format)
-    recipe, named = Recipe(kind, options), _named(cameras, size, scene)
+    spec, named = RendererSpec(kind, options), _named(cameras, size, scene)
     sizes = [_size_of(scene, name, camera, size) for name, camera in named.items()]
     if client is None:
-        recipe.options["backend"] = recipe.try_out(sizes[0])
+        spec.options["backend"] = spec.try_out(sizes[0])
     else:
-        settle_backend(client, recipe, sizes[0])
-    recipe.check_split(split)
+        settle_backend(client, spec, sizes[0])
+    spec.check_split(split)
     if split == "scene" and client is None:
         raise ArgumentError("a scene is split across a cluster: give a client, or --scheduler")
     views = list(named.values())
     record = Record(
-        {output: extension(output, array_format) for output in recipe.outputs},
-        _settings(scene, views, sizes, recipe),
-        list(map(Entry, named, file_stems(list(named)), sizes)),
+        {output: extension(output, array_format) for output in spec.outputs},
+        _settings(scene, views, sizes, spec),
+        list(map(ViewEntry, named, file_stems(list(named)), sizes)),
     )
-    station = Station(scene, recipe)
+    renderer = BatchRenderer(scene, spec)
 
     def rehearse() -> None:
-        trials = _trials(record, views, recipe, client)
-        with closing(flow.render(station, trials, client, split)) as made:
+        trials = _trials(record, views, spec, client)
+        with closing(flow.render(renderer, trials, client, split)) as made:
             for fetch, _ in made:
                 fetch()
 
     with claim(path) as target:
         missing = target.begin(record, encode_objects(scene), overwrite, rehearse)
-        batches = _batches(record, views, missing, recipe, client)
+        batches = _batches(record, views, missing, spec, client)
         left = sum(len(batch.cameras) for batch in batches)
         done = itertools.count(len(views) - left)
 
@@ -99,11 +99,11 @@ def render_dataset(
 
         advance()
         if batches:
-            largest = max(recipe.view_bytes(one.size) * len(one.cameras) for one in batches)
-            with closing(flow.render(station, batches, client, split)) as made:
+            largest = max(spec.view_bytes(one.size) * len(one.cameras) for one in batches)
+            with closing(flow.render(renderer, batches, client, split)) as made:
                 pass_on(flow.store(made, target, largest, advance))
         target.tidy_checksums()
-    return Summary(path, len(views), left, recipe.options["backend"])
+    return Summary(path, len(views), left, spec.options["backend"])
 
 
 def _named(cameras: Any, size: Size | None, scene: Scene) -> dict[str, Camera]:
@@ -138,16 +138,16 @@ def _size_of(scene: Scene, name: str, camera: Camera, size: Size | None) -> Size
 
 
 def _settings(
-    scene: Scene, cameras: list[Camera], sizes: list[Size], recipe: Recipe
+    scene: Scene, cameras: list[Camera], sizes: list[Size], spec: RendererSpec
 ) -> dict[str, Any]:
     """All that decides the frames. Outputs and sizes have their own places in the record."""
     scene.check_size()
-    options = dict(recipe.options)
+    options = dict(spec.options)
     backgrounds = (make_background(options["background"], size) for size in sorted(set(sizes)))
     options["background"] = fingerprint(list(map(fingerprint, backgrounds)))
     return {
         "gpupipe": VERSION,
-        "kind": recipe.kind.__name__,
+        "kind": spec.kind.__name__,
         "scene": fingerprint(scene),
         "cameras": fingerprint(cameras),
     } | {
@@ -157,18 +157,20 @@ def _settings(
     }
 
 
-def _trials(record: Record, cameras: list[Camera], recipe: Recipe, client: Any) -> list[flow.Batch]:
+def _trials(
+    record: Record, cameras: list[Camera], spec: RendererSpec, client: Any
+) -> list[flow.Batch]:
     """A view for each size and lens: if a job is refused, it is for one of those or the scene."""
     unlike = {
         (entry.size, camera.distortion and (camera.distortion, camera.calibration)): view
         for view, (entry, camera) in enumerate(zip(record.views, cameras, strict=True))
     }
     files = {file for view in unlike.values() for file in record.files_of(view).values()}
-    return _batches(record, cameras, files, recipe, client)
+    return _batches(record, cameras, files, spec, client)
 
 
 def _batches(
-    record: Record, cameras: list[Camera], missing: set[str], recipe: Recipe, client: Any
+    record: Record, cameras: list[Camera], missing: set[str], spec: RendererSpec, client: Any
 ) -> list[flow.Batch]:
     """What is left to do. Views of one size stay together, since each size needs a renderer."""
     lacking: dict[int, dict[str, str]] = {}
@@ -181,5 +183,5 @@ def _batches(
     return [
         flow.Batch(size, [cameras[view] for view in run], [lacking[view] for view in run])
         for size, views in by_size.items()
-        for run in recipe.batches(views, size, fewest)
+        for run in spec.batches(views, size, fewest)
     ]

@@ -18,7 +18,7 @@ RECORD, OBJECTS = "dataset.json", "objects.json"
 FORMAT, VERSION = "gpupipe dataset", 1
 
 
-class Entry(NamedTuple):
+class ViewEntry(NamedTuple):
     """One view."""
 
     name: str
@@ -32,7 +32,7 @@ class Record:
 
     outputs: dict[str, str]  # Each one's extension.
     settings: dict[str, Any]
-    views: list[Entry]
+    views: list[ViewEntry]
 
     def files_of(self, view: int) -> dict[str, str]:
         """A view's file for each output, from the dataset's folder."""
@@ -69,7 +69,7 @@ class Record:
                     f"{VERSION}: update gpupipe, or choose another folder"
                 )
             views = [
-                Entry(view["name"], view["file"], tuple(view["size"])) for view in data["views"]
+                ViewEntry(view["name"], view["file"], tuple(view["size"])) for view in data["views"]
             ]
             record = Record(dict(data["outputs"]), dict(data["settings"]), views)
             if data["format"] == FORMAT and record._names_only_its_own():

@@ -56,7 +56,7 @@ def paint(frame: Frame, order: Array | None = None, stop: int | None = None) -> 
     pixel, ids = (values[turn[ids] >= last_opaque[pixel]] for values in (pixel, ids))
 
     # The Blend stage sorts by key. Where a key has its depth, these have their turn.
-    colors = frame.retrace().shade(pixel, ids)
+    colors = frame.inspector().shade(pixel, ids)
     key = (count - turn[ids]) << ID_BITS | ids
     layers = blend.sort_layers(pixel, key, colors)
     image = blend.composite(width * height, pixel, colors, layers)

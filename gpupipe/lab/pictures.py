@@ -17,7 +17,7 @@ from gpupipe.reference.maps import Coordinates
 from gpupipe.reference.picture import Picture
 from gpupipe.reference.screen import all_fragments
 from gpupipe.renderer.frame import Frame
-from gpupipe.renderer.retrace import Retrace
+from gpupipe.renderer.inspector import FrameInspector
 from gpupipe.scene.materials import TEXTURE_SLOTS
 
 __all__ = ["clusters", "depth", "funnel", "mip_levels", "overdraw", "show", "tiers"]
@@ -29,7 +29,7 @@ MAX_TRIANGLES = 1 << 28  # For the pictures that go through every triangle in Nu
 
 def depth(frame: Frame) -> Map:
     """The distance along the view axis of the nearest surface, at each pixel of `frame`."""
-    distance = frame.depth if "depth" in _checked(frame).outputs else frame.retrace().nearest[1]
+    distance = frame.depth if "depth" in _checked(frame).outputs else frame.inspector().nearest[1]
     return Map("Depth", np.where(distance > 0, distance, np.nan), "scene units", "viridis_r")
 
 
@@ -46,34 +46,34 @@ def overdraw(frame: Frame) -> Map:
 
 def clusters(frame: Frame) -> Regions:
     """The cluster of each triangle that shows in `frame`, numbered through all instances."""
-    retrace = _checked(frame).retrace()
-    if not isinstance(retrace.engine, KernelEngine):
+    inspector = _checked(frame).inspector()
+    if not isinstance(inspector.engine, KernelEngine):
         raise ArgumentError("the numpy backend makes no clusters: render with cpu, cuda or simt")
-    store, draws = retrace.engine.tables.geometry, retrace.picture.draws
+    store, draws = inspector.engine.tables.geometry, inspector.picture.draws
     by_mesh = [
         store.read_clusters(mesh) if mesh.triangle_count else np.zeros(0, np.uint32)
         for mesh in draws.meshes
     ]
     counts = np.array([len(np.unique(numbers)) for numbers in by_mesh], np.int64)
-    pixel, ids = _visible(retrace)
-    instance, row = retrace.picture.geometry.locate(ids)
-    triangle = retrace.picture.geometry.first_triangle[draws.mesh_index[instance]] + row
+    pixel, ids = _visible(inspector)
+    instance, row = inspector.picture.geometry.locate(ids)
+    triangle = inspector.picture.geometry.first_triangle[draws.mesh_index[instance]] + row
     own = np.concatenate([np.zeros(0, np.int64), *by_mesh])[triangle]
     numbers = starts(counts[draws.mesh_index])[instance] + own
-    return Regions("Clusters", _image(retrace, pixel, numbers, -1))
+    return Regions("Clusters", _image(inspector, pixel, numbers, -1))
 
 
 @np.errstate(all="ignore")
 def tiers(frame: Frame, backend: str | None = None) -> Regions:
     """Who draws each triangle that shows in `frame`: by its own limits, or another `backend`'s."""
-    retrace = _checked(frame).retrace()
-    if backend is None and not isinstance(retrace.engine, KernelEngine):
+    inspector = _checked(frame).inspector()
+    if backend is None and not isinstance(inspector.engine, KernelEngine):
         raise ArgumentError("the numpy backend has no tiers: give backend='cuda' to see a GPU's")
     tuning = TUNINGS[choice(backend or frame.backend, "backend", TUNINGS)]
-    pixel, ids = _visible(retrace)
+    pixel, ids = _visible(inspector)
     distinct, which = np.unique(ids, return_inverse=True)
-    found = tiers_of(retrace.picture, distinct, tuning)
-    small, medium = tuning.small_pixels, tuning.medium_limit(retrace.nearest[0].size)
+    found = tiers_of(inspector.picture, distinct, tuning)
+    small, medium = tuning.small_pixels, tuning.medium_limit(inspector.nearest[0].size)
     names = [
         f"small, up to {small:,} pixels: a thread",
         f"medium, up to {medium:,}: a warp",
@@ -83,7 +83,7 @@ def tiers(frame: Frame, backend: str | None = None) -> Regions:
     ]
     colors = ["#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#555555"]  # Okabe and Ito's.
     legend = list(zip(names, colors, strict=True))[: max(found.max(initial=0), LARGE) + 1]
-    return Regions("Size tiers", _image(retrace, pixel, found[which], -1), legend)
+    return Regions("Size tiers", _image(inspector, pixel, found[which], -1), legend)
 
 
 def tiers_of(picture: Picture, ids: Array, tuning: Tuning) -> Array:
@@ -109,8 +109,8 @@ def tiers_of(picture: Picture, ids: Array, tuning: Tuning) -> Array:
 def mip_levels(frame: Frame, slot: str = "texture") -> Map:
     """The mip level that each pixel of `frame` reads of the texture in `slot`: 0 is the finest."""
     holds_color = TEXTURE_SLOTS[choice(slot, "slot", TEXTURE_SLOTS)]
-    retrace = _checked(frame).retrace()
-    picture, (pixel, ids) = retrace.picture, _visible(retrace)
+    inspector = _checked(frame).inspector()
+    picture, (pixel, ids) = inspector.picture, _visible(inspector)
     numbers = picture.draws.material_index[picture.geometry.locate(ids)[0]]
     found, coarsest = np.full(len(pixel), np.nan), 1
     for number in np.unique(numbers):
@@ -118,13 +118,13 @@ def mip_levels(frame: Frame, slot: str = "texture") -> Map:
         if (image := material.textures.get(slot)) is None:
             continue
         is_opaque = material.effective_alpha_mode == "opaque"
-        step = retrace.settings.texture_step if is_opaque else SUBPIXELS
+        step = inspector.settings.texture_step if is_opaque else SUBPIXELS
         levels = texture.levels_of(image, holds_color)
         coarsest = max(coarsest, len(levels) - 1)
         for part, surface in picture.surfaces(pixel[alike], ids[alike]):
             at = Coordinates(surface, image.uv_set, step)
             found[alike[part]] = texture.plan_lookup(image, levels, at.across, at.down)[0]
-    image_of_levels = _image(retrace, pixel, found, np.nan)
+    image_of_levels = _image(inspector, pixel, found, np.nan)
     return Map("Mip levels", image_of_levels, "level", "turbo", limits=(0, coarsest))
 
 
@@ -136,7 +136,7 @@ def funnel(frame: Frame) -> Funnel:
 
 def whole_picture(frame: Frame) -> Picture:
     """The reference's picture of a frame, for going through all of its triangles."""
-    picture = _checked(frame).retrace().picture
+    picture = _checked(frame).inspector().picture
     if picture.draws.triangle_count > MAX_TRIANGLES:
         raise ArgumentError(
             f"this goes through every triangle in NumPy, and takes at most {MAX_TRIANGLES:,}, not "
@@ -151,13 +151,13 @@ def _checked(frame: Frame) -> Frame:
     return frame
 
 
-def _visible(retrace: Retrace) -> tuple[Array, Array]:
+def _visible(inspector: FrameInspector) -> tuple[Array, Array]:
     """The pixels that show a triangle, and its id at each."""
-    ids = retrace.nearest[0].ravel()
+    ids = inspector.nearest[0].ravel()
     return np.flatnonzero(ids >= 0), ids[ids >= 0]
 
 
-def _image(retrace: Retrace, pixel: Array, values: Array, elsewhere: float) -> Array:
-    image = np.full(retrace.settings.size[::-1], elsewhere)
+def _image(inspector: FrameInspector, pixel: Array, values: Array, elsewhere: float) -> Array:
+    image = np.full(inspector.settings.size[::-1], elsewhere)
     image.flat[pixel] = values
     return image

@@ -30,7 +30,7 @@ def explain(picture: Picture, camera: Camera, shade: Shade, x: int, y: int) -> E
     ids = np.unique(np.array([hit.id for some in hits for hit in some], np.int64))
     pixel = np.full(len(ids), y * settings.size[0] + x)
     at_center = shade(pixel, ids, -1)
-    judge = _Judge(picture, behind := _background_at(settings.background, x, y))
+    judge = _FragmentTests(picture, behind := _background_at(settings.background, x, y))
 
     samples, sums = [], np.zeros((1, 2, 3), np.float32)
     for plane, offset in enumerate(settings.offsets):
@@ -53,7 +53,7 @@ def explain(picture: Picture, camera: Camera, shade: Shade, x: int, y: int) -> E
     )
 
 
-class _Judge:
+class _FragmentTests:
     """Applies the rules that follow coverage, in the order in which the pipeline does."""
 
     def __init__(self, picture: Picture, behind: Background) -> None:

@@ -15,7 +15,7 @@ from gpupipe.maths.subpixels import SUBPIXELS as PIXEL
 from gpupipe.reference import vertex
 from gpupipe.reference.picture import Picture, chunks
 from gpupipe.reference.raster import DepthRule, Snapped
-from gpupipe.reference.screen import Pieces, id_chunks, on_screen
+from gpupipe.reference.screen import ScreenTriangles, id_chunks, on_screen
 from gpupipe.scene.camera import Camera, box_corners
 
 
@@ -68,7 +68,11 @@ class Probe:
         return sorted(first.values(), key=lambda hit: (hit.refusal != "near plane", hit[:2]))
 
     def _cover(
-        self, picture: Picture, triangles: list[Pieces], offset: tuple[int, int], why: str | None
+        self,
+        picture: Picture,
+        triangles: list[ScreenTriangles],
+        offset: tuple[int, int],
+        why: str | None,
     ) -> list[Hit]:
         hits: list[Hit] = []
         for pieces in triangles:

@@ -13,14 +13,14 @@ from gpupipe.reference.picture import Picture, chunks
 from gpupipe.reference.raster import ID_BITS, DepthRule, Snapped
 
 
-class Pieces(NamedTuple):
+class ScreenTriangles(NamedTuple):
     """Snapped triangles. Clipping, or widening a point or a line, gives several the same id."""
 
     snapped: Snapped
     sides: Array
     ids: Array
 
-    def seen_from(self, x: int, y: int, offset: tuple[int, int]) -> "Pieces":
+    def seen_from(self, x: int, y: int, offset: tuple[int, int]) -> "ScreenTriangles":
         """Moved so that this sample of pixel (x, y) lies at the centre of pixel (0, 0)."""
         right, down = x * PIXEL + offset[0] * PIXEL // 16, y * PIXEL + offset[1] * PIXEL // 16
         xs, ys, q = self.snapped
@@ -34,20 +34,20 @@ class Pieces(NamedTuple):
             yield pixel, key >> ID_BITS, self.ids[raster.ids_of(key)]
 
 
-class _Tap(raster.VisibilityBuffer):
+class _TriangleRecorder(raster.VisibilityBuffer):
     """Keeps what it is given to draw."""
 
     def __init__(self, view: View) -> None:
         super().__init__(view, (1, 1))
-        self.pieces: list[Pieces] = []
+        self.pieces: list[ScreenTriangles] = []
 
     def draw_snapped(self, snapped: Snapped, sides: Array, ids: Array, is_layered: Array) -> None:
-        self.pieces.append(Pieces(snapped, sides, ids))
+        self.pieces.append(ScreenTriangles(snapped, sides, ids))
 
 
-def on_screen(picture: Picture, ids: Array) -> list[Pieces]:
+def on_screen(picture: Picture, ids: Array) -> list[ScreenTriangles]:
     """These triangles after the Vertex stage, clipping and snapping."""
-    picture.submit(tap := _Tap(picture.view), ids)
+    picture.submit(tap := _TriangleRecorder(picture.view), ids)
     return tap.pieces
 
 

@@ -10,7 +10,7 @@ from gpupipe.maths.normals import area_normals
 from gpupipe.reference.geometry import Geometry
 from gpupipe.reference.raster import DepthRule
 from gpupipe.reference.texture import clamp, mix
-from gpupipe.reference.vertex import Placed, dot, to_clip
+from gpupipe.reference.vertex import ViewedInstances, dot, to_clip
 
 
 def interpolate(weights: Array, corners: Array) -> Array:
@@ -35,7 +35,7 @@ class Surface:
     def __init__(
         self,
         geometry: Geometry,
-        placed: Placed,
+        placed: ViewedInstances,
         view: View,
         subpixel: Array,
         ids: Array,

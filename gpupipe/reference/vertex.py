@@ -12,7 +12,7 @@ from gpupipe.maths.normals import area_normals
 COUNTER_CLOCKWISE, CLOCKWISE, BOTH_SIDES = 1, 2, 3  # Which windings of a triangle may draw.
 
 
-class Placed(NamedTuple):
+class ViewedInstances(NamedTuple):
     """The instances as a camera sees them. The last axis of each array runs over instances."""
 
     to_clip: Array  # (3,4,N)
@@ -27,7 +27,7 @@ def dot(a: Array, b: Array) -> Array:
     return np.asarray(a[0] * b[0] + a[1] * b[1] + a[2] * b[2])
 
 
-def place_instances(draws: DrawList, view: View, is_shadow: bool) -> Placed:
+def place_instances(draws: DrawList, view: View, is_shadow: bool) -> ViewedInstances:
     """Compose each instance's transform with the camera's, in float64."""
     x, y, z, translation = draws.transforms.transpose(2, 1, 0)
     origin = draws.origins[draws.mesh_index].T
@@ -53,17 +53,17 @@ def place_instances(draws: DrawList, view: View, is_shadow: bool) -> Placed:
     sides[
         draws.per_instance(lambda material: material.double_sided) | draws.is_sprite | is_shadow
     ] = BOTH_SIDES
-    return Placed(
+    return ViewedInstances(
         np.array(to_clip, np.float32), eye.astype(np.float32), cofactors, determinant < 0, sides
     )
 
 
-def to_clip(placed: Placed, instance: Array, positions: Array) -> Array:
+def to_clip(placed: ViewedInstances, instance: Array, positions: Array) -> Array:
     """(3,...,N) positions, each column from its own instance, in clip space."""
     return np.array([dot(row, positions) + row[3] for row in placed.to_clip.take(instance, axis=2)])
 
 
-def allowed_sides(placed: Placed, instance: Array, corners: Array) -> Array:
+def allowed_sides(placed: ViewedInstances, instance: Array, corners: Array) -> Array:
     """The windings that each of (3,3,N) triangles may draw with: none if it faces away."""
     a, b, c = corners.swapaxes(0, 1)
     eye, sides = placed.eye.take(instance, axis=1), placed.sides[instance]

@@ -10,11 +10,11 @@ from gpupipe.errors import OutputError
 from gpupipe.formats.writers.png import encode_png
 from gpupipe.formats.writers.saving import save_output
 from gpupipe.renderer.outputs import Outputs
-from gpupipe.renderer.source import Source
+from gpupipe.renderer.source import FrameSource
 
 if TYPE_CHECKING:
     from gpupipe.reference.explanation import Explanation
-    from gpupipe.renderer.retrace import Retrace
+    from gpupipe.renderer.inspector import FrameInspector
 
 
 class Frame(Outputs):
@@ -26,7 +26,7 @@ class Frame(Outputs):
         backend: str,
         setup_ms: dict[str, float],
         wall_ms: float,
-        source: Source | None = None,
+        source: FrameSource | None = None,
     ) -> None:
         super().__init__(result, backend, setup_ms, wall_ms)
         self._source = source
@@ -36,9 +36,9 @@ class Frame(Outputs):
 
     def explain(self, x: int, y: int) -> "Explanation":
         """Every fragment that reached the pixel in column `x` and row `y`, and its fate."""
-        return self.retrace().explain(x, y)
+        return self.inspector().explain(x, y)
 
-    def retrace(self) -> "Retrace":
+    def inspector(self) -> "FrameInspector":
         """The means to go over this frame again, step by step. Its scene must be unedited."""
         if self._source is None:
             raise OutputError(
@@ -50,7 +50,7 @@ class Frame(Outputs):
                 "a frame with lens distortion cannot be inspected: leave the distortion out"
             )
         self._source.check_unedited()
-        return self._retrace
+        return self._inspector
 
     def save(self, path: str | PathLike[str], output: str = "color") -> None:
         """Write `output` to `path`: any as .npy or .exr, and `color` as PNG, JPEG and so on."""
@@ -67,8 +67,8 @@ class Frame(Outputs):
         return f"Frame({width}x{height}, {', '.join(self.outputs)}, from {self.backend})"
 
     @cached_property
-    def _retrace(self) -> "Retrace":
-        from gpupipe.renderer.retrace import Retrace  # Few frames need it.
+    def _inspector(self) -> "FrameInspector":
+        from gpupipe.renderer.inspector import FrameInspector  # Few frames need it.
 
         assert self._source is not None
-        return Retrace(self._source, self.backend)
+        return FrameInspector(self._source, self.backend)

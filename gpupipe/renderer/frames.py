@@ -10,7 +10,7 @@ from gpupipe.common.arrays import Array
 from gpupipe.drawing.settings import Result
 from gpupipe.renderer.frame import Frame
 from gpupipe.renderer.outputs import Outputs
-from gpupipe.renderer.source import Source
+from gpupipe.renderer.source import FrameSource
 
 
 class Frames(Outputs):
@@ -25,7 +25,7 @@ class Frames(Outputs):
         backend: str,
         setup_ms: dict[str, float],
         wall_ms: float,
-        source_of: Callable[[int], Source | None] = lambda _: None,
+        source_of: Callable[[int], FrameSource | None] = lambda _: None,
     ) -> None:
         super().__init__(result, backend, setup_ms, wall_ms)
         self._source_of = source_of

@@ -16,7 +16,7 @@ from gpupipe.renderer.diagnosis import empty_message
 from gpupipe.renderer.engines import checked_threads, open_engine, resolve_backend
 from gpupipe.renderer.frame import Frame
 from gpupipe.renderer.frames import Frames
-from gpupipe.renderer.source import Source
+from gpupipe.renderer.source import FrameSource
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.graph import Scene
 
@@ -51,7 +51,7 @@ class Renderer:
     as "8GB", or than is free, is drawn in parts.
     """
 
-    _rasterizes = True  # Only such frames can be retraced, by `Frame.explain` and the lab.
+    _rasterizes = True  # Only such frames can be inspected, by `Frame.explain` and the lab.
 
     def __init__(
         self,
@@ -132,8 +132,8 @@ class Renderer:
             warnings.warn(empty_message(scene, cameras, settings.size), errors.Warning, 3)
         timed = result, engine.backend, setup_ms, (perf_counter() - start) * 1e3
 
-        def source(one: Camera) -> Source | None:
-            return Source(scene, one, settings, version, clock) if rasterizes else None
+        def source(one: Camera) -> FrameSource | None:
+            return FrameSource(scene, one, settings, version, clock) if rasterizes else None
 
         rasterizes = self._rasterizes  # A frame must not keep the renderer's memory alive.
         if isinstance(cameras, Camera):

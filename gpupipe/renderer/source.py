@@ -8,7 +8,7 @@ from gpupipe.scene.camera import Camera
 from gpupipe.scene.graph import Scene
 
 
-class Source(NamedTuple):
+class FrameSource(NamedTuple):
     """What a frame was drawn from. Nothing is copied: two counters show any later edit."""
 
     scene: Scene

@@ -9,7 +9,7 @@ import numpy as np
 from gpupipe.common.arrays import Array, choice, finite, numeric
 from gpupipe.errors import ArgumentError
 from gpupipe.scene.posed import PosedMesh
-from gpupipe.scene.properties import PROPERTIES, Look
+from gpupipe.scene.properties import PROPERTIES, NodeContent
 
 if TYPE_CHECKING:
     from gpupipe.scene.node import Node
@@ -66,7 +66,7 @@ class Clip:
         self._rest_properties: dict[Node, dict[str, Any]] = {}
         for track in self.tracks:
             if track.path in PROPERTIES:
-                rest = Look.of(track.target).value(track.path)
+                rest = NodeContent.of(track.target).value(track.path)
                 self._rest_properties.setdefault(track.target, {})[track.path] = rest
         # A rig has hundreds of tracks, mostly with the same times. Those are sampled as one array.
         alike: dict[object, list[Track]] = {}
@@ -105,7 +105,7 @@ class Clip:
         tracks = []
         for track in self.tracks:
             target = copies.get(track.target)
-            if target and (track.path not in PROPERTIES or Look.of(target).has(track.path)):
+            if target and (track.path not in PROPERTIES or NodeContent.of(target).has(track.path)):
                 tracks.append(copy(track))
                 tracks[-1].target = target
         return Clip(tracks, self.name)
@@ -171,7 +171,7 @@ def compose(translation: Array, rotation: Array, scale: Array) -> Array:
 def _width(target: Any, path: str) -> int:
     """How many numbers a track's value has, if it can drive this target."""
     if path in PROPERTIES:
-        if not (hasattr(target, "transform") and Look.of(target).has(path)):
+        if not (hasattr(target, "transform") and NodeContent.of(target).has(path)):
             raise ArgumentError(f"{target!r:.60} has no {path} for a track to change")
         return PROPERTIES[path][0]
     if path == "weights":
@@ -185,9 +185,9 @@ def _width(target: Any, path: str) -> int:
 
 def _set_properties(properties: dict["Node", dict[str, Array]]) -> None:
     """Nodes that share a material, and change it alike, go on sharing one."""
-    made: dict[object, Look] = {}
+    made: dict[object, NodeContent] = {}
     for node, values in properties.items():
-        look = Look.of(node)
+        look = NodeContent.of(node)
         key = look.material or look.content, *((p, v.tobytes()) for p, v in values.items())
         if key not in made:
             made[key] = look.changed(values)

@@ -38,16 +38,16 @@ PROPERTIES = {
 }
 
 
-class Look(NamedTuple):
+class NodeContent(NamedTuple):
     """What a node holds. None of it ever changes, so a track swaps in changed copies."""
 
     content: Any
     material: Material | None
 
     @staticmethod
-    def of(node: "Node") -> "Look":
+    def of(node: "Node") -> "NodeContent":
         """As it is now."""
-        return Look(node._content, node.material if node.mesh else None)
+        return NodeContent(node._content, node.material if node.mesh else None)
 
     def put_on(self, node: "Node") -> None:
         """Give the node whichever of these it does not have."""
@@ -78,7 +78,7 @@ class Look(NamedTuple):
         width = PROPERTIES[path][0]
         return np.array([value]) if width == 1 else parse_color(value)[:width]
 
-    def changed(self, values: dict[str, Array]) -> "Look":
+    def changed(self, values: dict[str, Array]) -> "NodeContent":
         """A copy with new values for some properties."""
         changes: dict[str, dict[str, Any]] = {}
         for path, value in values.items():
@@ -100,7 +100,7 @@ class Look(NamedTuple):
                     matrix = texture_matrix(**_texture_parts(texture.transform) | moved)
                     own[slot] = replace(texture, transform=matrix)
             material = replace(material, **own)
-        return Look(content, material)
+        return NodeContent(content, material)
 
 
 def texture_matrix(offset: Any, rotation: Any, scale: Any) -> Array:

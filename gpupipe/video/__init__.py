@@ -13,7 +13,7 @@ from gpupipe.renderer.renderer import Renderer
 from gpupipe.scene.animation import Clip
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.graph import Scene
-from gpupipe.video.shot import Shot, pose_kept
+from gpupipe.video.timeline import Timeline, pose_kept
 
 SUFFIXES = (".mp4", ".gif")
 _GIF_FPS = 50  # Browsers stretch a delay of under two centiseconds to ten.
@@ -45,8 +45,8 @@ def render_video(
         raise FileError(f"cannot write {path}: a video's extension is .mp4 or .gif")
     if not isinstance(renderer, Renderer):
         raise ArgumentError(f"renderer must be a gp.Renderer, not {type(renderer).__name__}")
-    shot = Shot(scene, camera, renderer.size, turntable, clip, fps, seconds)
-    if suffix == ".gif" and shot.fps > _GIF_FPS:
+    timeline = Timeline(scene, camera, renderer.size, turntable, clip, fps, seconds)
+    if suffix == ".gif" and timeline.fps > _GIF_FPS:
         raise ArgumentError(
             f"a GIF plays at most {_GIF_FPS} frames a second: lower fps, or use .mp4"
         )
@@ -56,23 +56,23 @@ def render_video(
         raise Error(f'video needs PyAV: pip install ".[video]" ({error})') from None
 
     # A GIF's one palette is chosen before its first frame is written, from a pass of its own.
-    frames = range(shot.count)
-    stride = max(shot.count // _PALETTE_VIEWS, 1) if clip is None else 1
+    frames = range(timeline.count)
+    stride = max(timeline.count // _PALETTE_VIEWS, 1) if clip is None else 1
     previews = frames[::stride] if suffix == ".gif" else range(0)
 
     def pictures(indices: range, done: int) -> Iterator[Array]:
         for step, index in enumerate(indices, done + 1):
-            yield renderer.render(scene, shot.set_up(index)).color
+            yield renderer.render(scene, timeline.set_up(index)).color
             if progress is not None:
-                progress(step * shot.count // (len(previews) + shot.count), shot.count)
+                progress(step * timeline.count // (len(previews) + timeline.count), timeline.count)
 
     with nameless_draft(path) as draft, pose_kept(scene), encoders.errors_named(path):
         if suffix == ".gif":
             palette = encoders.Palette()
             _overlap(pictures(previews, 0), palette.add)
-            encoder: encoders.Encoder = encoders.Gif(draft, renderer.size, shot.fps, palette)
+            encoder: encoders.Encoder = encoders.Gif(draft, renderer.size, timeline.fps, palette)
         else:
-            encoder = encoders.Mp4(draft, renderer.size, shot.fps, shot.count)
+            encoder = encoders.Mp4(draft, renderer.size, timeline.fps, timeline.count)
         with encoder.file:
             _overlap(pictures(frames, len(previews)), encoder.add)
             encoder.finish()

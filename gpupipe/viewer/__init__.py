@@ -6,7 +6,7 @@ from gpupipe.common.color import Color
 from gpupipe.errors import Error
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.graph import Scene
-from gpupipe.viewer.studio import Studio
+from gpupipe.viewer.renderer import ViewerRenderer
 
 if TYPE_CHECKING:
     from gpupipe.viewer.live import Viewer
@@ -38,5 +38,5 @@ def view(
         from gpupipe.viewer.live import Viewer
     except ImportError as error:
         raise Error(f'the viewer needs viser: pip install ".[view]" ({error})') from None
-    studio = Studio(scene, backend, samples, background, exposure, tone_mapping)
-    return Viewer(studio, camera, title, host, port)
+    renderer = ViewerRenderer(scene, backend, samples, background, exposure, tone_mapping)
+    return Viewer(renderer, camera, title, host, port)

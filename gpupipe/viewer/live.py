@@ -12,9 +12,9 @@ from gpupipe import errors
 from gpupipe.scene.camera import Camera
 from gpupipe.viewer.orbit import Orbit, Pose
 from gpupipe.viewer.panel import Panel
-from gpupipe.viewer.server import Link, PrivateServer
+from gpupipe.viewer.renderer import ViewerRenderer
+from gpupipe.viewer.server import FrameSender, PrivateServer
 from gpupipe.viewer.session import Session, Stats
-from gpupipe.viewer.studio import Studio
 
 _POLL = 0.02  # Seconds between looks at the scene, whose edits wake nobody.
 _PATIENCE = 3  # Seconds that closing waits for a frame in progress.
@@ -24,10 +24,10 @@ class Viewer:
     """What `gp.view` gives. It runs until it is closed, or until the program ends."""
 
     def __init__(
-        self, studio: Studio, camera: Camera | None, title: str, host: str, port: int
+        self, renderer: ViewerRenderer, camera: Camera | None, title: str, host: str, port: int
     ) -> None:
-        self._studio, self._orbit = studio, Orbit(studio.scene, camera)
-        self._backends = studio.backends()
+        self._renderer, self._orbit = renderer, Orbit(renderer.scene, camera)
+        self._backends = renderer.backends()
         self._sessions: dict[int, Session] = {}
         self._wake, self._closed = threading.Event(), threading.Event()
         # Looking away from the model is no mistake here, and a client may leave in mid-frame.
@@ -95,9 +95,9 @@ class Viewer:
 
     # viser runs coroutines in order on its own thread, and plain functions in any order on a pool.
     async def _welcome(self, client: viser.ClientHandle) -> None:
-        link = Link(self._server, client, self._wake.set)
-        panel = Panel(client.gui, self._backends, self._studio.backend, self._wake.set)
-        session = Session(client, link, panel, self._studio, self._orbit)
+        link = FrameSender(self._server, client, self._wake.set)
+        panel = Panel(client.gui, self._backends, self._renderer.backend, self._wake.set)
+        session = Session(client, link, panel, self._renderer, self._orbit)
         client.camera.min_orbit_distance = 1e-6  # Close enough for one stone of a landscape.
 
         async def moved(camera: viser.CameraHandle) -> None:
@@ -126,4 +126,4 @@ class Viewer:
             was_busy = [session.step() for session in list(self._sessions.values())]
             if not any(was_busy):
                 self._wake.wait(_POLL if was_busy else 1)
-        self._studio.close()
+        self._renderer.close()

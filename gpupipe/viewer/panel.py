@@ -11,7 +11,7 @@ import viser
 from gpupipe.drawing.settings import OUTPUTS
 from gpupipe.reference.explanation import Explanation
 from gpupipe.viewer.pictures import RAMP, Picture
-from gpupipe.viewer.studio import LOOKS, Choices
+from gpupipe.viewer.renderer import LOOKS, Choices
 
 HINT = (
     "Drag to orbit, right-drag to pan, scroll to zoom. "

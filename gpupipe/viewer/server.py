@@ -76,7 +76,7 @@ class PrivateServer(viser.ViserServer):
         return None
 
 
-class Link:
+class FrameSender:
     """Sends frames to one client, no faster than they get there. A queue would only add lag."""
 
     def __init__(

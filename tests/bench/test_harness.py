@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gpupipe as gp
-from gpupipe.bench import harness, stopwatch
+from gpupipe.bench import harness, timer
 from gpupipe.bench.harness import Settings, measure
 from gpupipe.bench.results import Agreement, Spread
 from gpupipe.bench.workloads import scenes
@@ -74,7 +74,7 @@ def test_slow_renderers_sit_out_huge_scenes_unless_asked(workload, monkeypatch):
 @pytest.mark.parametrize(
     ("frame_seconds", "frames"), [(1e-4, 5 * 119), (0.03, 5 * 6), (1.5, 5), (20, 1)]
 )
-def test_the_stopwatch_keeps_to_its_budget(monkeypatch, frame_seconds, frames):
+def test_the_timer_keeps_to_its_budget(monkeypatch, frame_seconds, frames):
     class Steady:
         now = 0.0
 
@@ -91,9 +91,9 @@ def test_the_stopwatch_keeps_to_its_budget(monkeypatch, frame_seconds, frames):
             return self.now
 
     steady = Steady()
-    monkeypatch.setattr(stopwatch, "time", steady)
-    watch = stopwatch.Stopwatch(steady, seconds=1)
-    for lap in range(stopwatch.LAPS):
+    monkeypatch.setattr(timer, "time", steady)
+    watch = timer.FrameTimer(steady, seconds=1)
+    for lap in range(timer.LAPS):
         watch.run_lap(lap)
     assert watch.timing().frames == frames
     assert watch.timing().wall.median == pytest.approx(1e3 * frame_seconds)

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 import gpupipe as gp
 from gpupipe.cli.main import app
-from gpupipe.renderer import station
+from gpupipe.renderer import batching
 from tests.dataset.jobs import OPTIONS, cameras, contents, job, scene
 from tests.support import ALL, assert_identical, eventually
 
@@ -93,7 +93,7 @@ def test_the_workers_memory_is_freed(client, end):
 
 @pytest.mark.parametrize("victims", [1, 2])
 def test_a_job_outlives_its_workers(client, tmp_path, monkeypatch, victims):
-    monkeypatch.setattr(station, "_BATCH_VIEWS", 2)
+    monkeypatch.setattr(batching, "_BATCH_VIEWS", 2)
     pids = list(client.run(os.getpid).values())[:victims]
 
     def kill_midway(done, total):

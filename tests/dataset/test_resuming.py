@@ -16,7 +16,7 @@ import gpupipe as gp
 from gpupipe.dataset import flow
 from gpupipe.dataset.folder import Folder, claim
 from gpupipe.dataset.record import Record
-from gpupipe.renderer import station
+from gpupipe.renderer import batching
 from tests.dataset.jobs import cameras, contents, job, scene
 
 ROOT, SAMPLE = Path(__file__).parents[2], Path(__file__).with_name("version1")
@@ -34,7 +34,7 @@ job(sys.argv[1], views=cameras(40), progress=progress)
 
 
 def python(code, *arguments):
-    small_batches = "from gpupipe import dataset, renderer; renderer.station._BATCH_VIEWS = 2\n"
+    small_batches = "from gpupipe import dataset, renderer; renderer.batching._BATCH_VIEWS = 2\n"
     small_batches += "dataset.flow._BYTES_AHEAD = 0\n"
     command = [sys.executable, "-c", small_batches + code, *map(str, arguments)]
     return subprocess.Popen(command, cwd=ROOT, stdout=-1, stderr=-1, text=True)
@@ -182,9 +182,9 @@ def test_a_version_1_folder_is_understood(tmp_path):
 
 
 def test_rendering_runs_ahead_of_a_slow_disk_but_not_far(tmp_path, monkeypatch):
-    monkeypatch.setattr(station, "_BATCH_VIEWS", 1)
+    monkeypatch.setattr(batching, "_BATCH_VIEWS", 1)
     monkeypatch.setattr(flow, "_BYTES_AHEAD", 0)
-    render, write = station.Station.render, Folder.write
+    render, write = batching.BatchRenderer.render, Folder.write
     rendered, leads, is_ahead = [], [], threading.Event()
 
     def counted(*arguments):
@@ -197,7 +197,7 @@ def test_rendering_runs_ahead_of_a_slow_disk_but_not_far(tmp_path, monkeypatch):
         assert file.endswith(".json") or is_ahead.wait(60)
         write(folder, file, *arguments, **options)
 
-    monkeypatch.setattr(station.Station, "render", counted)
+    monkeypatch.setattr(batching.BatchRenderer, "render", counted)
     monkeypatch.setattr(Folder, "write", held)
     job(tmp_path, views=cameras(12), progress=lambda done, _: leads.append(len(rendered) - done))
     assert max(leads) == 2

@@ -123,7 +123,7 @@ def test_a_turntable_is_one_turn_in_even_steps(tmp_path):
 @pytest.mark.parametrize("turntable", [False, True])
 @pytest.mark.parametrize("measured", [0, 10**7])
 def test_the_framing_holds_every_pose(path, turntable, measured, monkeypatch):
-    monkeypatch.setattr("gpupipe.video.shot._MEASURED_TRIANGLES", measured)
+    monkeypatch.setattr("gpupipe.video.timeline._MEASURED_TRIANGLES", measured)
     gp.render_video(renderer(), sliding(2.5), path, clip="slide", turntable=turntable, fps=4)
     assert_whole(frames := decoded(path))
     assert len(frames) == (20 if turntable else 10)  # Two whole plays to the turn.

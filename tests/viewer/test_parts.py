@@ -11,7 +11,7 @@ from gpupipe.drawing.settings import OUTPUTS
 from gpupipe.viewer import pictures
 from gpupipe.viewer.orbit import Orbit, Pose
 from gpupipe.viewer.pacing import Pacer
-from gpupipe.viewer.studio import LOOKS, Choices, Studio, restyled
+from gpupipe.viewer.renderer import LOOKS, Choices, ViewerRenderer, restyled
 
 FACING = (0, 1, 0, 0)  # Along −z, with y up.
 
@@ -82,14 +82,16 @@ def test_a_look_changes_only_the_colours(look):
 
 
 def test_other_sizes_outputs_and_looks_share_the_geometry():
-    studio = Studio(scene := two_balls(), "auto", 4, "black", 1, None)
+    renderer = ViewerRenderer(scene := two_balls(), "auto", 4, "black", 1, None)
     camera, first = (
         gp.Camera.framing(scene.bounds),
-        Choices("color", studio.backend, "original", True),
+        Choices("color", renderer.backend, "original", True),
     )
-    assert studio.render(first, camera, (64, 48), 4).timings["prepare"] > 0
+    assert renderer.render(first, camera, (64, 48), 4).timings["prepare"] > 0
     for change in ({}, {"output": "depth"}, {"fuse": False}, {"look": "flat"}, {}):
-        assert studio.render(first._replace(**change), camera, (32, 24), 1).timings["prepare"] == 0
+        assert (
+            renderer.render(first._replace(**change), camera, (32, 24), 1).timings["prepare"] == 0
+        )
 
 
 def test_the_view_starts_from_a_given_camera():

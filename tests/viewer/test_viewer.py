@@ -21,9 +21,9 @@ pytest.importorskip("viser")
 
 from websockets.exceptions import InvalidStatus
 
-from gpupipe.bench.viewer import Visitor
+from gpupipe.bench.viewer import HeadlessClient
 from gpupipe.viewer import pacing, server, session
-from gpupipe.viewer.studio import Studio
+from gpupipe.viewer.renderer import ViewerRenderer
 
 CANVAS = (160, 120)
 TIMES = " ms</td>"  # In the panel once a frame has been sent.
@@ -80,7 +80,7 @@ def visit():
     visitors = []
 
     def visit(viewer, canvas=CANVAS):
-        visitors.append(visitor := Visitor(viewer.url, canvas))
+        visitors.append(visitor := HeadlessClient(viewer.url, canvas))
         visitor.look(0)
         says(visitor, TIMES)
         return visitor
@@ -105,7 +105,7 @@ def test_without_the_secret_there_is_no_page_and_no_socket(start):
     for path in ("/", "/index.html", urlsplit(other.url).path, urlsplit(viewer.url).path[:-2]):
         assert status_of(home + path) == 403
         with pytest.raises(InvalidStatus, match="403"):
-            Visitor(home + path, CANVAS)
+            HeadlessClient(home + path, CANVAS)
 
 
 def test_a_client_cannot_open_a_share_tunnel(start, visit, monkeypatch):
@@ -206,7 +206,7 @@ def test_frames_wait_for_a_slow_network(start, visit, monkeypatch):
     async def never_arrives(self):
         pass
 
-    monkeypatch.setattr(server.Link, "_await_arrival", never_arrives)
+    monkeypatch.setattr(server.FrameSender, "_await_arrival", never_arrives)
     monkeypatch.setattr(session, "REST", 1e9)
     visitor = visit(start(ball()))
     for angle in range(30):
@@ -218,7 +218,9 @@ def test_frames_wait_for_a_slow_network(start, visit, monkeypatch):
 def test_an_error_is_shown_as_text_and_the_viewer_lives_on(start, visit, monkeypatch):
     visitor = visit(start(scene := ball()))
     with monkeypatch.context() as patch:
-        patch.setattr(Studio, "render", Mock(side_effect=gp.OutOfMemoryError("needs <9 GB>")))
+        patch.setattr(
+            ViewerRenderer, "render", Mock(side_effect=gp.OutOfMemoryError("needs <9 GB>"))
+        )
         visitor.look(10)
         says(visitor, "needs &lt;9 GB&gt;")
     visitor.look(20, distance=float("nan"))

@@ -31,7 +31,7 @@ class Draw:
     mirrored: bool
 
 
-class Resident:
+class GlScene:
     """A context of its own, with a scene in its buffers."""
 
     def __init__(self, draws: DrawList, origin: Array) -> None:
@@ -93,7 +93,7 @@ class Resident:
 class Pass:
     """One way to draw the scene: a program for each kind of batch. It may write depth alone."""
 
-    def __init__(self, scene: Resident, fragment_shader: str | None, **defines: object) -> None:
+    def __init__(self, scene: GlScene, fragment_shader: str | None, **defines: object) -> None:
         self._context, self._fragment_shader = scene.context, fragment_shader
         self._programs: dict[str, Any] = {}
         self._arrays = {}

@@ -10,7 +10,7 @@ import numpy as np
 
 import gpupipe as gp
 from gpupipe.bench.peers import batches, gl_materials
-from gpupipe.bench.peers.gl_scene import MAPS, Draw, Pass, Resident
+from gpupipe.bench.peers.gl_scene import MAPS, Draw, GlScene, Pass
 from gpupipe.bench.workloads.workload import Workload
 from gpupipe.common.arrays import Array, Size, starts
 from gpupipe.common.color import parse_color
@@ -33,7 +33,7 @@ class Ids(NamedTuple):
 class _ShadowMap:
     """A sun's depth map, of gpupipe's size and seen through gpupipe's camera."""
 
-    def __init__(self, gl: Resident, draws: DrawList, origin: Array) -> None:
+    def __init__(self, gl: GlScene, draws: DrawList, origin: Array) -> None:
         draws.measure()
         self._box, self._origin = draws.box, origin
         (shadow,) = draws.lights.shadows(self._box)
@@ -75,7 +75,7 @@ class OpenGL:
             gl_materials.require_drawable(draws)
         self._workload, self._size, self._draws = workload, size, draws
         self._origin = batches.world_origin(workload.camera(0))
-        self._gl = gl = Resident(draws, self._origin)
+        self._gl = gl = GlScene(draws, self._origin)
         with ExitStack() as on_failure:
             on_failure.callback(self.close)
             self.hardware = "{GL_RENDERER}, OpenGL {GL_VERSION}".format(**gl.context.info)
@@ -183,7 +183,7 @@ def render_ids(scene: gp.Scene, camera: gp.Camera, size: Size) -> Ids:
     """
     camera = batches.with_planes(camera, scene)
     draws, origin = DrawList(scene), batches.world_origin(camera)
-    gl = Resident(draws, origin)
+    gl = GlScene(draws, origin)
     try:
         framebuffer, painter = gl.framebuffer(size, dtype="i4"), Pass(gl, "ids.glsl", IDS=1)
         framebuffer.use()

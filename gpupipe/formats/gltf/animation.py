@@ -13,7 +13,7 @@ from gpupipe.scene.animation import NEUTRAL_PARTS, Clip, Skin, Track
 from gpupipe.scene.mesh import Mesh
 from gpupipe.scene.node import Node
 from gpupipe.scene.posed import PosedMesh
-from gpupipe.scene.properties import PROPERTIES, Look
+from gpupipe.scene.properties import PROPERTIES, NodeContent
 
 _INTERPOLATIONS = {"STEP": "step", "LINEAR": "linear", "CUBICSPLINE": "cubic"}
 
@@ -89,7 +89,7 @@ def _property_tracks(animation: Entry, holders: Holders) -> Iterator[Track]:
             continue
         sampler = channel.link("sampler", "samplers", animation)
         for node in holders.get(found.owner, ()):
-            if Look.of(node).has(found.path):
+            if NodeContent.of(node).has(found.path):
                 yield _track(sampler, node, found.path, found.factor)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from gpupipe.formats.axes import scale_of
 from gpupipe.formats.libraries import fbx
 from gpupipe.formats.libraries.isolated import read_isolated
-from gpupipe.formats.looks.phong import Definition, Materials
+from gpupipe.formats.looks.phong import Materials, PhongDefinition
 from gpupipe.formats.looks.phong_maps import Map
 from gpupipe.formats.meshes.surfaces import Surface
 from gpupipe.formats.meshes.vertices import usable_normals, vertex_colors
@@ -69,7 +69,7 @@ def _prepared(source: Source) -> tuple[bytes | memoryview, float | None]:
     return faces, None
 
 
-def _definition(source: Source, stored: dict[str, Any]) -> Definition | None:
+def _definition(source: Source, stored: dict[str, Any]) -> PhongDefinition | None:
     if stored.get("NAME") in ("DefaultMaterial", "%%%DEFAULT"):
         return None
     numbers = {k: np.ravel(stored[name]).tolist() for k, name in _NUMBERS.items() if name in stored}
@@ -86,11 +86,11 @@ def _definition(source: Source, stored: dict[str, Any]) -> Definition | None:
             maps[kind] = Map(names[0], None, (width, height), (u, v), wrap)
     for name in (name for names in stored["TEXTURES"].values() for name in names):
         source.protect(name)
-    return Definition(numbers, maps)
+    return PhongDefinition(numbers, maps)
 
 
 def _dressed(
-    mesh: dict[str, Any], definition: Definition | None, materials: Materials
+    mesh: dict[str, Any], definition: PhongDefinition | None, materials: Materials
 ) -> list[tuple[Mesh, Material | None]]:
     if not (mesh["vertices"] and mesh["arrays"].get("triangles")):
         return []

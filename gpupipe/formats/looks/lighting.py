@@ -7,7 +7,7 @@ is 54,000 candela, which turns a picture white, and whatever no lamp faces would
 from copy import copy
 from dataclasses import replace
 
-from gpupipe.formats.looks.metering import Reading, meter
+from gpupipe.formats.looks.metering import MeterReading, meter
 from gpupipe.scene.animation import Clip, Track
 from gpupipe.scene.graph import Scene
 from gpupipe.scene.lights import BouncedLight, Light
@@ -41,7 +41,7 @@ def adjust_lights(scene: Scene) -> None:
     scene.add(BouncedLight(intensity=_BOUNCED), name="bounced light")
 
 
-def _factor(reading: Reading) -> float:
+def _factor(reading: MeterReading) -> float:
     if reading.overall > _GLARING:
         return _TARGET / reading.overall
     # A scene is dim only if all of it is: one well-lit object in a dark hall is meant that way.

@@ -25,14 +25,14 @@ _MOST_PATCHES = 8 * _SAMPLES
 _FINEST = 1 / 8  # A patch's side, over its distance from the nearest lamp.
 
 
-class Reading(NamedTuple):
+class MeterReading(NamedTuple):
     """What a white matt surface would show, where 1 is full white."""
 
     overall: float
     brightest_object: float
 
 
-def meter(scene: Scene, lamps: list[Node]) -> Reading | None:
+def meter(scene: Scene, lamps: list[Node]) -> MeterReading | None:
     """None if the lamps reach no surface."""
     nodes = [node for node in scene.nodes if _takes_light(node)]
     nodes = [node for node in nodes if not _is_bulb(node.material)] or nodes
@@ -60,7 +60,7 @@ def meter(scene: Scene, lamps: list[Node]) -> Reading | None:
     brightness, weights, owners = brightness[lit], weights[lit], owners[lit]
     overall = _quantile(brightness, _METERED_SHARE, weights)
     means = np.bincount(owners, brightness * weights) / np.bincount(owners, weights)
-    return Reading(overall, float(np.nanmax(means)))
+    return MeterReading(overall, float(np.nanmax(means)))
 
 
 def _quantile(values: Array, share: float, weights: Array) -> float:

@@ -18,7 +18,7 @@ _TILES = (10, 100)  # Across and up: UDIM 1001 to 2000.
 
 
 @dataclass(eq=False)
-class Definition:
+class PhongDefinition:
     """`numbers` go by MTL's names. `maps` are for "color", "opacity", "glow" and "relief"."""
 
     numbers: dict[str, list[float]] = field(default_factory=dict)
@@ -40,12 +40,12 @@ class Materials:
         self._maps = Maps(source)
         self._built: dict[object, Material] = {}
 
-    def plain(self, definition: Definition | None) -> Material | None:
+    def plain(self, definition: PhongDefinition | None) -> Material | None:
         """The material without its maps. None stands for the default."""
         return self._material(definition, {}, False) if definition else None
 
     def dress(
-        self, surface: Surface, definition: Definition | None
+        self, surface: Surface, definition: PhongDefinition | None
     ) -> list[tuple[Mesh, Material | None]]:
         """The surface as a mesh with its material, or as one for each UDIM tile that it uses."""
         if definition is None:
@@ -64,7 +64,7 @@ class Materials:
         return dressed
 
     def _dressed(
-        self, surface: Surface, definition: Definition, maps: dict[str, Map]
+        self, surface: Surface, definition: PhongDefinition, maps: dict[str, Map]
     ) -> tuple[Mesh, Material]:
         assert surface.uvs is not None
         some = surface.triangles[:: 1 + len(surface.triangles) // 4096]
@@ -78,12 +78,16 @@ class Materials:
             material = replace(material, bump_height=material.bump_height * scale)
         return surface.mesh(), material
 
-    def _material(self, definition: Definition, maps: dict[str, Map], is_solid: bool) -> Material:
+    def _material(
+        self, definition: PhongDefinition, maps: dict[str, Map], is_solid: bool
+    ) -> Material:
         if (key := (definition, is_solid, *maps.items())) not in self._built:
             self._built[key] = self._convert(definition, maps, is_solid)
         return self._built[key]
 
-    def _convert(self, definition: Definition, maps: dict[str, Map], is_solid: bool) -> Material:
+    def _convert(
+        self, definition: PhongDefinition, maps: dict[str, Map], is_solid: bool
+    ) -> Material:
         color, glow = definition.color("kd", 0.8), definition.color("ke", 0)
         options = self._maps.options(maps)
         if is_solid:

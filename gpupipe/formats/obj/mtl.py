@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from gpupipe.errors import FileError
-from gpupipe.formats.looks.phong import Definition
+from gpupipe.formats.looks.phong import PhongDefinition
 from gpupipe.formats.looks.phong_maps import Map
 from gpupipe.formats.source import Source, open_text
 from gpupipe.formats.text.words import parse_number
@@ -34,13 +34,13 @@ class Library:
 
     def __init__(self, source: Source, statements: list[str]) -> None:
         self._source = source
-        self._definitions: dict[str, Definition] = {}
+        self._definitions: dict[str, PhongDefinition] = {}
         self._is_complete = bool(statements)
         for statement in statements:
             for path in self._find(statement):
                 self._read(path)
 
-    def definition(self, name: str) -> Definition | None:
+    def definition(self, name: str) -> PhongDefinition | None:
         """The material of this name, or None for the default."""
         is_named = name not in ("", "(null)", "None")  # Blender writes two of these for none.
         if self._is_complete and is_named and name not in self._definitions:
@@ -61,13 +61,13 @@ class Library:
         return paths
 
     def _read(self, path: Path) -> None:
-        definition = Definition()
+        definition = PhongDefinition()
         with open_text(path) as file:
             for number, line in enumerate(file, 1):
                 key, rest = [*line.split(maxsplit=1), "", ""][:2]
                 key, rest = key.lower(), without_comment(rest)
                 if key == "newmtl":
-                    definition = Definition()
+                    definition = PhongDefinition()
                     self._definitions.setdefault(rest, definition)  # The first one counts.
                 elif rest and (key in _MAP_KINDS or key.startswith(("map_", "disp", "refl"))):
                     found = _parse_map(rest, path.parent)

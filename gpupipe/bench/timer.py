@@ -15,7 +15,7 @@ FRAMES_PER_LAP = 120
 _OVERRUN = 8  # A renderer whose frames outlast its laps stops at this many times its budget.
 
 
-class Stopwatch:
+class FrameTimer:
     """Gathers one renderer's frame times, for about `seconds` in all."""
 
     def __init__(self, contender: Contender, seconds: float) -> None:

@@ -22,18 +22,18 @@ from gpupipe.reference.geometry import Geometry
 from gpupipe.reference.lights import Lighting
 from gpupipe.reference.picture import Picture
 from gpupipe.renderer.engines import open_engine
-from gpupipe.renderer.source import Source
+from gpupipe.renderer.source import FrameSource
 from gpupipe.scene.mesh import Mesh
 from gpupipe.scene.shader import ShadedMesh
 
 _OUTPUTS = ("color", "linear", "depth", "object_id", "triangle_id")
 
 
-class Retrace:
+class FrameInspector:
     """`picture` is the reference's view of the frame. `engine` is a new one of the frame's kind."""
 
     @np.errstate(all="ignore")
-    def __init__(self, source: Source, backend: str) -> None:
+    def __init__(self, source: FrameSource, backend: str) -> None:
         self.source, self.settings = source, replace(source.settings, outputs=_OUTPUTS)
         self.engine = engine = open_engine(backend, self.settings)
         if not isinstance(engine, KernelEngine):

@@ -1,6 +1,6 @@
 """Rendering many views a batch at a time, in this process or in another.
 
-A renderer cannot travel, so a `Recipe` for one does. A `Station` is a recipe with a scene.
+A renderer cannot be pickled, so its `RendererSpec` travels. A `BatchRenderer` adds a scene to that.
 """
 
 import inspect
@@ -35,7 +35,7 @@ _EMPTY = "nothing shows"
 _TURN = threading.Lock()  # Python's warning filters belong to the whole process.
 
 
-class Recipe:
+class RendererSpec:
     """A kind of renderer and all of its options but the size. It names no file, and pickles."""
 
     def __init__(self, kind: type[Renderer], options: dict[str, Any]) -> None:
@@ -54,7 +54,7 @@ class Recipe:
         ).outputs
 
     def make(self, size: Size, threads: int | None = None) -> Renderer:
-        """The renderer. `threads` counts only if the recipe names no number of its own."""
+        """The renderer. `threads` counts only if the spec names no number of its own."""
         options: dict[str, Any] = self.options | {"threads": self.options["threads"] or threads}
         return self.kind(size, **options)
 
@@ -91,11 +91,11 @@ class Recipe:
         return [views[first : first + step] for first in range(0, len(views), step)]
 
 
-class Station:
+class BatchRenderer:
     """Draws views of one scene, of any size, with a renderer that it keeps warm."""
 
-    def __init__(self, scene: Scene, recipe: Recipe) -> None:
-        self.scene, self.recipe = scene, recipe
+    def __init__(self, scene: Scene, spec: RendererSpec) -> None:
+        self.scene, self.spec = scene, spec
         self._renderer: Renderer | None = None
 
     def render(
@@ -105,21 +105,21 @@ class Station:
         with _TURN, warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", errors.Warning)
             if self._renderer is None:
-                self._renderer = self.recipe.make(size, threads)
+                self._renderer = self.spec.make(size, threads)
             elif self._renderer.size != size:
                 self._renderer = self._renderer.with_options(size=size)
             frames = self._renderer.render(self.scene, cameras)
         return frames, [str(one.message) for one in caught if one.category is errors.Warning]
 
 
-class Gathering:
+class FrameCollector:
     """Frames that arrive from workers, in any order."""
 
-    def __init__(self, recipe: Recipe, size: Size, count: int) -> None:
-        self._backend, self._reports = recipe.options["backend"], [Report([], {})] * count
+    def __init__(self, spec: RendererSpec, size: Size, count: int) -> None:
+        self._backend, self._reports = spec.options["backend"], [Report([], {})] * count
         self._arrays = {
             name: np.empty((count, *size[::-1], *OUTPUTS[name].channels), OUTPUTS[name].dtype)
-            for name in recipe.outputs
+            for name in spec.outputs
         }
 
     def put(self, views: slice, arrays: dict[str, Array], stats: list[dict[str, int]]) -> None:

@@ -17,7 +17,7 @@ from gpupipe.scene.camera import Camera, box_corners
 from gpupipe.scene.graph import Scene, pick
 from gpupipe.scene.mesh import Mesh
 from gpupipe.scene.posed import PosedMesh
-from gpupipe.scene.properties import Look
+from gpupipe.scene.properties import NodeContent
 from gpupipe.scene.shapes import transform
 from gpupipe.scene.sprites import Points
 
@@ -28,7 +28,7 @@ _MARGIN = 1.06
 _TOWARD = (0, 0.35, 1)  # A turntable starts at the front, and looks down by about 20°.
 
 
-class Shot:
+class Timeline:
     """A timeline of `count` frames. The one after the last would be the first again."""
 
     def __init__(
@@ -127,7 +127,7 @@ class Shot:
 def pose_kept(scene: Scene) -> Iterator[None]:
     """Put back, afterwards, all that playing an animation changes."""
     playing, places = scene._playing, {node: node.transform for node in scene.nodes}
-    looks = {node: Look.of(node) for node in scene.nodes}
+    looks = {node: NodeContent.of(node) for node in scene.nodes}
     bent = {n.mesh for n in scene.nodes if isinstance(n.mesh, PosedMesh)}
     poses = {mesh: (mesh.joint_matrices, mesh.morph_weights) for mesh in bent}
     try:

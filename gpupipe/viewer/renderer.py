@@ -32,7 +32,7 @@ class Choices(NamedTuple):
     fuse: bool
 
 
-class Studio:
+class ViewerRenderer:
     """The scene in each look, and renderers that share one copy of its geometry."""
 
     def __init__(
