@@ -1,7 +1,6 @@
 """What each kernel does in one frame, counted on simt. It is how to tune with no GPU at hand."""
 
 import json
-from collections import Counter, defaultdict
 from contextlib import closing
 from dataclasses import asdict
 from typing import cast
@@ -37,14 +36,6 @@ def count_frame(workload: Workload, size: Size) -> Launches:
             backend.aim(frame)
             backend.draw()
     return launches
-
-
-def by_kernel(launches: Launches) -> dict[str, dict[str, int]]:
-    """The sums for each kernel, without the counts that are zero."""
-    sums: dict[str, Counter[str]] = defaultdict(Counter)
-    for kernel, counts in launches:
-        sums[kernel] += Counter(asdict(counts))
-    return {kernel: dict(counts) for kernel, counts in sums.items()}
 
 
 def table(title: str, launches: Launches) -> Table:

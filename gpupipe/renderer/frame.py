@@ -5,12 +5,10 @@ from os import PathLike
 from typing import TYPE_CHECKING
 
 from gpupipe.common.arrays import Array
-from gpupipe.drawing.settings import Result
 from gpupipe.errors import OutputError
 from gpupipe.formats.writers.png import encode_png
 from gpupipe.formats.writers.saving import save_output
 from gpupipe.renderer.outputs import Outputs
-from gpupipe.renderer.source import FrameSource
 
 if TYPE_CHECKING:
     from gpupipe.reference.explanation import Explanation
@@ -19,17 +17,6 @@ if TYPE_CHECKING:
 
 class Frame(Outputs):
     """The outputs of one render. A frame owns its data: no later render changes it."""
-
-    def __init__(
-        self,
-        result: Result,
-        backend: str,
-        setup_ms: dict[str, float],
-        wall_ms: float,
-        source: FrameSource | None = None,
-    ) -> None:
-        super().__init__(result, backend, setup_ms, wall_ms)
-        self._source = source
 
     def __getitem__(self, output: str) -> Array:
         return self._download(output)
@@ -40,16 +27,17 @@ class Frame(Outputs):
 
     def inspector(self) -> "FrameInspector":
         """The means to go over this frame again, step by step. Its scene must be unedited."""
-        if self._source is None:
+        source = self._source_of(0)
+        if source is None:
             raise OutputError(
                 "a frame that is ray-traced, or has stages of your own, cannot be inspected: "
                 "draw the scene with gp.Renderer"
             )
-        if self._source.camera.distortion:
+        if source.camera.distortion:
             raise OutputError(
                 "a frame with lens distortion cannot be inspected: leave the distortion out"
             )
-        self._source.check_unedited()
+        source.check_unedited()
         return self._inspector
 
     def save(self, path: str | PathLike[str], output: str = "color") -> None:
@@ -70,5 +58,6 @@ class Frame(Outputs):
     def _inspector(self) -> "FrameInspector":
         from gpupipe.renderer.inspector import FrameInspector  # Few frames need it.
 
-        assert self._source is not None
-        return FrameInspector(self._source, self.backend)
+        source = self._source_of(0)
+        assert source is not None
+        return FrameInspector(source, self.backend)

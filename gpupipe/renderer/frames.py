@@ -1,7 +1,7 @@
 """The frames of many cameras."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import accumulate
 from typing import overload
@@ -10,7 +10,6 @@ from gpupipe.common.arrays import Array
 from gpupipe.drawing.settings import Result
 from gpupipe.renderer.frame import Frame
 from gpupipe.renderer.outputs import Outputs
-from gpupipe.renderer.source import FrameSource
 
 
 class Frames(Outputs):
@@ -18,17 +17,6 @@ class Frames(Outputs):
 
     `timings` and `stats` are of the whole call. Each frame's `timings` are its share of those.
     """
-
-    def __init__(
-        self,
-        result: Result,
-        backend: str,
-        setup_ms: dict[str, float],
-        wall_ms: float,
-        source_of: Callable[[int], FrameSource | None] = lambda _: None,
-    ) -> None:
-        super().__init__(result, backend, setup_ms, wall_ms)
-        self._source_of = source_of
 
     def __len__(self) -> int:
         return self._firsts[-1]
@@ -64,12 +52,13 @@ class Frames(Outputs):
         batch, within = self._result.drawn[which], number - self._firsts[which]
         arrays = {name: array[number] for name, array in self._result.arrays.items()}
         alone = batch._replace(views=batch.views[within : within + 1])
+        source = self._source_of(number)
         frame = Frame(
             Result(arrays, self._result.to_host, [alone]),
             self.backend,
             {part: ms / len(self) for part, ms in self._setup_ms.items()},
             self._wall_ms / len(self),
-            self._source_of(number),
+            lambda _: source,
         )
         frame._downloaded = {name: array[number] for name, array in self._downloaded.items()}
         return frame

@@ -1,5 +1,6 @@
 """What a frame and a sequence of frames share: their arrays, timings and statistics."""
 
+from collections.abc import Callable
 from functools import cached_property
 from time import perf_counter
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from gpupipe.common.arrays import Array
 from gpupipe.drawing.settings import OUTPUTS, Report, Result
 from gpupipe.errors import OutputError
+from gpupipe.renderer.source import FrameSource
 
 
 class DeviceOutputs:
@@ -39,11 +41,17 @@ class Outputs:
     """NumPy arrays that are downloaded on first use. Those of N frames have a first axis more."""
 
     def __init__(
-        self, result: Result, backend: str, setup_ms: dict[str, float], wall_ms: float
+        self,
+        result: Result,
+        backend: str,
+        setup_ms: dict[str, float],
+        wall_ms: float,
+        source_of: Callable[[int], FrameSource | None] = lambda _: None,
     ) -> None:
         self.backend = backend
         self.device = DeviceOutputs(result.arrays)
         self._result, self._setup_ms, self._wall_ms = result, setup_ms, wall_ms
+        self._source_of = source_of  # By the number of a frame.
         self._downloaded: dict[str, Array] = {}
         self._download_ms = 0.0
 

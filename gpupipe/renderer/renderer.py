@@ -137,7 +137,7 @@ class Renderer:
 
         rasterizes = self._rasterizes  # A frame must not keep the renderer's memory alive.
         if isinstance(cameras, Camera):
-            return Frame(*timed, source(cameras))
+            return Frame(*timed, lambda _: source(cameras))
         return Frames(*timed, lambda number: source(cameras[number]))
 
     def with_options(self, **changes: Any) -> Self:

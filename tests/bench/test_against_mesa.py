@@ -19,8 +19,10 @@ MODELS = ["spot/spot.obj", "zdm2.glb", "ToyCar/ToyCar.gltf", "living_room.glb"]
 
 
 def assert_same_triangles(opengl, scene, camera):
+    from tests.bench.opengl_ids import render_ids  # It needs moderngl, which `opengl` vouches for.
+
     camera = with_planes(camera, scene)
-    theirs = opengl.render_ids(scene, camera, SIZE)
+    theirs = render_ids(scene, camera, SIZE)
     ours = gp.render(scene, camera, size=SIZE, outputs=theirs._fields)
     shown = ours.object_id >= 0
     assert shown.mean() > 0.03

@@ -1,11 +1,13 @@
 """The GPU kernels' counts may not grow unannounced. `make counts` renews the record."""
 
 import json
+from collections import Counter, defaultdict
+from dataclasses import asdict
 from pathlib import Path
 
 import pytest
 
-from gpupipe.bench.counts import by_kernel, count_frame
+from gpupipe.bench.counts import count_frame
 from gpupipe.bench.workloads import scenes
 from gpupipe.devices import nvrtc
 
@@ -14,6 +16,14 @@ TRIANGLES, SIZE = 20_000, (160, 96)
 GROWTH = 1.05
 SLACK = 64  # Small counts move most when warps merely take their turns in another order.
 COUNTED = [name for name in scenes.SCENES if name != "wall"]  # It runs nothing that others do not.
+
+
+def by_kernel(launches):
+    """The sums for each kernel, without the counts that are zero."""
+    sums = defaultdict(Counter)
+    for kernel, counts in launches:
+        sums[kernel] += Counter(asdict(counts))
+    return {kernel: dict(counts) for kernel, counts in sums.items()}
 
 
 def counts_of(scene):

@@ -3,16 +3,15 @@
 import dataclasses
 import os
 from contextlib import ExitStack
-from typing import Any, NamedTuple
+from typing import Any
 
 import moderngl
 import numpy as np
 
-import gpupipe as gp
 from gpupipe.bench.peers import batches, gl_materials
 from gpupipe.bench.peers.gl_scene import MAPS, Draw, GlScene, Pass
 from gpupipe.bench.workloads.workload import Workload
-from gpupipe.common.arrays import Array, Size, starts
+from gpupipe.common.arrays import Array, Size
 from gpupipe.common.color import parse_color
 from gpupipe.drawing.draws import DrawList
 from gpupipe.drawing.lighting import LightTable
@@ -20,14 +19,6 @@ from gpupipe.drawing.lighting import LightTable
 _GL_FRAMEBUFFER_SRGB = 0x8DB9
 _SHADOW_UNIT = len(MAPS)
 _SHADOW_LIFT = 2.5  # Texels, as in kernels/fragment/lights.cuh.
-
-
-class Ids(NamedTuple):
-    """(H,W) images that mean what a frame's outputs of the same names mean."""
-
-    object_id: Array
-    triangle_id: Array
-    depth: Array
 
 
 class _ShadowMap:
@@ -92,10 +83,9 @@ class OpenGL:
             self._draws.catch_up(self._workload.scene)
         if self._shadow:
             self._pass.set(**self._shadow.aim(self._draws.lights))
+        to_clip = batches.clip_matrix(camera, self._size, self._origin)
         self._pass.set(
-            to_clip=batches.clip_matrix(
-                camera, self._size, self._origin
-            ).T,  # GLSL is column-major.
+            to_clip=to_clip.T,  # GLSL is column-major.
             eye=camera.eye - self._origin,
             places=batches.light_places(self._draws.lights, camera, self._origin),
         )
@@ -125,7 +115,7 @@ class OpenGL:
         return {}
 
     def picture(self) -> Array:
-        return _read(self._picture.color_attachments[0], np.uint8)
+        return read_texture(self._picture.color_attachments[0], np.uint8)
 
     def close(self) -> None:
         self._gl.context.release()
@@ -176,39 +166,6 @@ class OpenGL:
         return -float(camera.rotation[2] @ self._draws.transforms[row] @ np.append(middle, 1))
 
 
-def render_ids(scene: gp.Scene, camera: gp.Camera, size: Size) -> Ids:
-    """What OpenGL's rasterizer sees of any scene, with every surface taken as opaque.
-
-    To compare it with a frame, give both sides the camera from `batches.with_planes`.
-    """
-    camera = batches.with_planes(camera, scene)
-    draws, origin = DrawList(scene), batches.world_origin(camera)
-    gl = GlScene(draws, origin)
-    try:
-        framebuffer, painter = gl.framebuffer(size, dtype="i4"), Pass(gl, "ids.glsl", IDS=1)
-        framebuffer.use()
-        framebuffer.clear()
-        texture = framebuffer.color_attachments[0]
-        texture.write(bytes(16 * size[0] * size[1]))  # glClear is undefined for integer textures.
-        ahead, to_clip = camera.rotation[2], batches.clip_matrix(camera, size, origin)
-        painter.set(to_clip=to_clip.T, depth_plane=[*ahead, ahead @ (origin - camera.eye)])
-        for number, draw in enumerate(gl.draws, 1):
-            painter.render(draw, draw_number=number)
-        numbers, instance, primitive, depth = _read(texture, np.int32).transpose(2, 0, 1)
-    finally:
-        gl.context.release()
-
-    ids = Ids(np.full_like(numbers, -1), np.full_like(numbers, -1), depth.view(np.float32))
-    for number, draw in enumerate(gl.draws, 1):
-        shown = numbers == number
-        member, triangle = instance[shown], primitive[shown]
-        if not draw.instanced:  # The triangles of merged meshes are numbered straight through.
-            firsts = starts(draws.triangle_counts[draw.objects])
-            member = np.searchsorted(firsts, triangle, side="right") - 1
-            triangle = triangle - firsts[member]
-        ids.object_id[shown], ids.triangle_id[shown] = draw.objects[member], triangle
-    return ids
-
-
-def _read(texture: Any, dtype: Any) -> Array:
+def read_texture(texture: Any, dtype: Any) -> Array:
+    """Its texels, as (H,W,4)."""
     return np.frombuffer(texture.read(), dtype).reshape(texture.height, texture.width, 4)

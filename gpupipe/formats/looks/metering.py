@@ -17,9 +17,7 @@ from gpupipe.scene.materials import Lit, Material
 from gpupipe.scene.node import Node, placements
 
 _METERED_SHARE = 0.9  # The brightest tenth may burn out, as beside a lamp.
-_STRAY_LIGHT = (
-    0.02  # The dimmest surfaces, which together get this share of the light, are ignored.
-)
+_STRAY_LIGHT = 0.02  # The dimmest surfaces, with this share of all the light, are ignored.
 _SAMPLES = 4096
 _MOST_PATCHES = 8 * _SAMPLES
 _FINEST = 1 / 8  # A patch's side, over its distance from the nearest lamp.
