@@ -30,7 +30,7 @@ def lattice(rng):
 
 
 def bumpy_ball(rng):
-    """Enough triangles for several clusters, and sometimes for several groups."""
+    """Enough triangles for several meshlets, and sometimes for several groups."""
     ball = gp.shapes.sphere(int(rng.choice([3, 12, 34])))
     bumps = 1 + 0.1 * np.sin(ball.positions @ rng.normal(0, 4, (3, 1)))
     order = rng.permutation(ball.triangle_count)

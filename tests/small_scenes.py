@@ -18,7 +18,7 @@ for seed, fuse in enumerate((True, False)):
     rng = np.random.default_rng(seed)
     scene, camera = random_scene(rng), random_camera(rng)
     scene.add(gp.shapes.sphere(33), transform=gp.transform([(0, 0, 0), (1, 0, 0)]))
-    tuning = {"occlusion_clusters": 0, "first_capacity": 16, "medium_pixels": 256, "id_bits": 13}
+    tuning = {"occlusion_meshlets": 0, "first_capacity": 16, "medium_pixels": 256, "id_bits": 13}
     made = renderer(backend, (70, 45), tuning=tuning, fuse=fuse)
     for _ in range(2):
         assert_same_frame(quietly(made, scene, camera), draw("numpy", scene, camera, (70, 45)))

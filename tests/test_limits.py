@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 import gpupipe as gp
-from gpupipe.pipeline import workspace
+from gpupipe.pipeline.resources import workspace
 from tests.formats.files import TRIANGLE, Gltf, only, stl_binary
 from tests.support import AHEAD, assert_identical, draw, quad, renderer, scene_of
 

@@ -16,7 +16,7 @@ from gpupipe.drawing.view import make_view
 from gpupipe.parts.division import Division
 from gpupipe.parts.engine import LARGEST_PART, SHARES
 from gpupipe.parts.part import Part
-from gpupipe.pipeline.kinds import Kind
+from gpupipe.pipeline.resources.vertex_format import VertexFormat
 from gpupipe.renderer.batching import FrameCollector, RendererSpec
 from gpupipe.renderer.diagnosis import empty_message
 from gpupipe.renderer.engines import resolve_backend
@@ -89,7 +89,9 @@ class SplitScene:
         workers = len(self._client.nthreads())
         room = self._submit(partial(room_for_parts, self._spec, size)).result()
         meshes = {node.mesh for node in self.scene.nodes if node.mesh}
-        total = sum(Kind.of(m).bytes_to_prepare(m.triangle_count, m.vertex_count) for m in meshes)
+        total = sum(
+            VertexFormat.of(m).bytes_to_prepare(m.triangle_count, m.vertex_count) for m in meshes
+        )
         budget = min(SHARES[0] * room, LARGEST_PART, total / (_PARTS_PER_WORKER * workers))
         return Division(open_device(resolve_backend("auto")), int(budget))
 

@@ -96,6 +96,7 @@ class Device(ABC):
 
     backend: str
     hardware: str
+    xp: Any = np  # The library whose arrays live there.
 
     def __init__(self, free_bytes: Callable[[], float]) -> None:
         self.stopwatch, self.memory = Stopwatch(), Memory(free_bytes)
@@ -153,7 +154,7 @@ class Device(ABC):
         """A host or GPU array as a buffer that kernels only read. It is copied only if need be."""
 
     @abstractmethod
-    def mailbox(self, nbytes: int) -> tuple[Buffer, Array]:
+    def mapped(self, nbytes: int) -> tuple[Buffer, Array]:
         """Host memory that kernels can reach too, as a buffer and as bytes."""
 
     @abstractmethod

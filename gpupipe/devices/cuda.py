@@ -44,6 +44,7 @@ class CudaDevice(Device):
     """CuPy's current GPU."""
 
     backend = "cuda"
+    xp = cupy
 
     def __init__(self) -> None:
         global _started_in
@@ -95,7 +96,7 @@ class CudaDevice(Device):
         array = cupy.ascontiguousarray(cupy.asarray(array), dtype)
         return self._track(array, array.data.ptr)
 
-    def mailbox(self, nbytes: int) -> tuple[Buffer, Array]:
+    def mapped(self, nbytes: int) -> tuple[Buffer, Array]:
         # With unified addressing, a kernel reaches pinned memory at its host address.
         memory = cupy.cuda.alloc_pinned_memory(nbytes)
         host = np.frombuffer(memory, np.uint8, nbytes)

@@ -1,4 +1,4 @@
-"""Devices whose memory is the host's, and the cpu backend, whose runtime is in kernels/host/."""
+"""Devices whose memory is the host's, and the cpu backend, whose runtime is in kernels/cpu/."""
 
 import ctypes
 import math
@@ -22,11 +22,11 @@ from gpupipe.devices.sources import Module
 from gpupipe.errors import OutOfMemoryError
 
 _ALIGNMENT = 256  # As cudaMalloc gives.
-_RUNTIME = Module("host/cpu.cpp")
+_RUNTIME = Module("cpu/runtime.cpp")
 
 
 class _Launch(ctypes.Structure):
-    """Launch, in kernels/host/launch.h."""
+    """Launch, in kernels/cpu/launch.h."""
 
     _fields_ = (
         ("kernel", ctypes.c_void_p),
@@ -67,7 +67,7 @@ class HostDevice(Device):
     def to_host(self, array: Any) -> Array:
         return np.asarray(array)
 
-    def mailbox(self, nbytes: int) -> tuple[Buffer, Array]:
+    def mapped(self, nbytes: int) -> tuple[Buffer, Array]:
         buffer = self.allocate(nbytes, fill=0)
         return buffer, buffer.storage
 

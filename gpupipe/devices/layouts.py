@@ -4,7 +4,7 @@ import math
 import re
 from functools import cache
 from itertools import takewhile
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from gpupipe.devices.sources import KERNELS, read
 _FILES = re.findall(r'#include "(.+)"', read(KERNELS / "common" / "layouts.cuh"))
 _HEADER = re.sub(r"//.*", "", "".join(read(KERNELS / name) for name in _FILES))
 _STRUCT = re.compile(r"struct (?:alignas\((\d+)\) )?(\w+) \{(.*?)\};", re.DOTALL)
-_FIELD = re.compile(r"(\w+)(\*?)\s+(\w+)(?:\[(\d+)\])?;")
+_FIELD = re.compile(r"(\w+)(?:<\w+>)?(\*?)\s+(\w+)(?:\[(\d+)\])?;")
 
 CONSTANTS = {name: int(value) for name, value in re.findall(r"int (\w+) = (\d+);", _HEADER)}
 
@@ -30,6 +30,7 @@ _TYPES: dict[str, tuple[np.dtype[Any], int]] = {
         ("i64", "i8", 8),
         ("int", "i4", 4),
         ("float", "f4", 4),
+        ("uint2", "(2,)u4", 8),
         ("float2", "(2,)f4", 8),
         ("float3", "(3,)f4", 4),
         ("float4", "(4,)f4", 16),
@@ -58,6 +59,16 @@ def _lay_out(body: str, alignment: int) -> tuple[np.dtype[Any], int]:
     return layout, alignment
 
 
+class PerView(NamedTuple):
+    """As in kernels/common/views.cuh: the first view's address, and the bytes to the next one's."""
+
+    first: int
+    stride: int = 0
+
+
+NULL = PerView(0)
+_TYPES["PerView"] = _lay_out("u64 first; u64 stride;", 8)
+_TYPES["Queue"] = _lay_out("PerView items; PerView count; u32 capacity;", 8)
 for _alignment, _name, _body in _STRUCT.findall(_HEADER):
     _TYPES[_name] = _lay_out(_body, int(_alignment or 1))
 
@@ -70,6 +81,12 @@ def dtype(name: str) -> np.dtype[Any]:
 def records(name: str, count: int = 1, /, **fields: Any) -> Array:
     """An array of structs: zeros, but for the given fields."""
     return assign(np.zeros(count, dtype(name)), fields)
+
+
+def struct(name: str, /, **fields: Any) -> Array:
+    """One struct, with every field given."""
+    assert set(fields) == set(dtype(name).names or ()), f"the fields of {name}"
+    return records(name, **fields)
 
 
 def assign(array: Array, fields: dict[str, Any]) -> Array:
@@ -92,7 +109,10 @@ def assertions() -> str:
     """C++ that fails to compile unless the compiler lays out each struct as this module did."""
     lines = []
     for name, (layout, _) in _TYPES.items():
-        if layout.fields:
+        if layout.fields and name not in (
+            "PerView",
+            "Queue",
+        ):  # Templates: their users are checked.
             checks = [f"OFFSET_OF({name}, {key}) == {at[1]}" for key, at in layout.fields.items()]
             checks.append(f"sizeof({name}) == {layout.itemsize}")
             lines.append(f'static_assert({" && ".join(checks)}, "layout of {name}");')

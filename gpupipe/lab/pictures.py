@@ -23,7 +23,7 @@ from gpupipe.scene.materials import TEXTURE_SLOTS
 __all__ = ["clusters", "depth", "funnel", "mip_levels", "overdraw", "show", "tiers"]
 
 SMALL, MEDIUM, LARGE, CLIPPED, SPRITE = range(5)
-_SMALL_EXTENT = 64 * SUBPIXELS  # As in kernels/raster/batch.cuh.
+_SMALL_EXTENT = 64 * SUBPIXELS  # As in kernels/raster/raster.cuh.
 MAX_TRIANGLES = 1 << 28  # For the pictures that go through every triangle in NumPy.
 
 
@@ -51,7 +51,7 @@ def clusters(frame: Frame) -> Regions:
         raise ArgumentError("the numpy backend makes no clusters: render with cpu, cuda or simt")
     store, draws = inspector.engine.tables.geometry, inspector.picture.draws
     by_mesh = [
-        store.read_clusters(mesh) if mesh.triangle_count else np.zeros(0, np.uint32)
+        store.read_meshlets(mesh) if mesh.triangle_count else np.zeros(0, np.uint32)
         for mesh in draws.meshes
     ]
     counts = np.array([len(np.unique(numbers)) for numbers in by_mesh], np.int64)
@@ -87,7 +87,7 @@ def tiers(frame: Frame, backend: str | None = None) -> Regions:
 
 
 def tiers_of(picture: Picture, ids: Array, tuning: Tuning) -> Array:
-    """Each triangle's tier, by the size of its rectangle. The twin of kernels/raster/batch.cuh."""
+    """Each triangle's tier, by the size of its rectangle. The twin of kernels/raster/raster.cuh."""
     settings, rule = picture.settings, raster.DepthRule(picture.view)
     instance, clip, _ = picture.transform(ids)
     reach = np.abs(settings.offsets).max() * SUBPIXELS // 16

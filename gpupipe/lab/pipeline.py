@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from gpupipe import stages
-from gpupipe.common.arrays import Array, Size, image_size, numeric
+from gpupipe.common.arrays import Array, Size, image_size, numeric, to_host
 from gpupipe.common.stopwatch import Stopwatch
 from gpupipe.drawing.settings import Drawn, Report, Result
 from gpupipe.errors import ArgumentError
@@ -115,7 +115,7 @@ def run_stages(
     sides = _result(result[1], "vertex", "sides", job.triangles.shape[:1])
     result = run("raster", clip.astype(np.float32), sides)
     try:
-        fragments = stages._checked_fragments(job, result)
+        fragments = Fragments(*map(to_host, stages._checked_fragments(job, result)))
     except ArgumentError as error:
         raise ArgumentError(f"in the result of your raster stage, {error}") from None
     colors = _result(run("fragment", fragments), "fragment", "colors", (len(fragments.x), 2, 3))

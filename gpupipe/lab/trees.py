@@ -14,7 +14,7 @@ import numpy as np
 from gpupipe.common.arrays import Array, Size, image_size, numeric, to_host
 from gpupipe.devices import layouts, open_device
 from gpupipe.errors import ArgumentError
-from gpupipe.pipeline.tables import SceneTables
+from gpupipe.pipeline.resources.tables import SceneTables
 from gpupipe.pipeline.tuning import TUNINGS
 from gpupipe.raytrace.hierarchy import Hierarchies
 from gpupipe.renderer.engines import resolve_backend

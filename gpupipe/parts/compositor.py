@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,14 +13,14 @@ from gpupipe.drawing.lens import lens_of
 from gpupipe.drawing.settings import Report, Settings
 from gpupipe.drawing.view import make_view
 from gpupipe.errors import OutOfMemoryError
-from gpupipe.parts.merge import Merged, PartPainter, PartTables, merge, resolve
+from gpupipe.parts.merge import Merged, PartGraph, PartTables, merge, resolve
 from gpupipe.parts.part import Part, Whole
-from gpupipe.pipeline.lights import LightStore
-from gpupipe.pipeline.painter import Painter
+from gpupipe.pipeline.graph import FrameGraph
 from gpupipe.pipeline.report import Facts, make_report
 from gpupipe.pipeline.resident import draw_shadow
+from gpupipe.pipeline.resources.lights import NO_LIGHTS, LightStore
+from gpupipe.pipeline.resources.workspace import Workspace
 from gpupipe.pipeline.tuning import Tuning
-from gpupipe.pipeline.workspace import Workspace
 from gpupipe.scene.camera import Camera
 
 T = TypeVar("T")
@@ -29,7 +29,7 @@ T = TypeVar("T")
 @dataclass
 class _Loaded:
     tables: PartTables
-    painter: PartPainter
+    graph: PartGraph
 
 
 class Compositor:
@@ -42,7 +42,7 @@ class Compositor:
         self._workspace = Workspace(device, settings, tuning)
         self.merged = Merged(self._workspace)
         self._lights = LightStore(device)
-        self._light_fields: dict[str, Any] = {"light_count": 0}
+        self._lighting = NO_LIGHTS
         self._parts: Sequence[Part] = []
         self._loaded: dict[Part, _Loaded] = {}
         self._wanted: list[Part] = []  # The parts that are yet to be drawn in this pass.
@@ -54,7 +54,7 @@ class Compositor:
         self._loaded = {part: self._loaded[part] for part in parts if part in self._loaded}
         if self._settings.needs_color:
             update = partial(self._lights.update, whole.lights, whole.box, whole.has_pbr)
-            self._light_fields = self.with_room(update)
+            self._lighting = self.with_room(update)
             self._draw_shadows()
 
     def read_shadows(self) -> list[Array]:
@@ -75,9 +75,9 @@ class Compositor:
         self.merged.clear()
 
         def draw(loaded: _Loaded) -> None:
-            tally, words = loaded.painter.draw_part(view)
+            counters, words = loaded.graph.draw_part(view)
             facts = Facts.of(loaded.tables, self._settings, self._device)
-            reports.append(make_report(tally, words, facts, range(1)))
+            reports.append(make_report(counters, words, facts, range(1)))
 
         self._for_each([p for p in self._parts if p.may_show(view, workspace.canvas)], draw)
         counts, self._reads = {"parts_drawn": len(reports), "parts_read": self._reads}, 0
@@ -94,14 +94,14 @@ class Compositor:
     def finish(self, camera: Camera, addresses: Sequence[int], so_far: Report) -> Report:
         """Blend the frame into these outputs."""
         view = make_view(camera, self._settings.size, self.whole.box)
-        tally, words = self.with_room(
+        counters, words = self.with_room(
             partial(resolve, self._workspace, self.merged, self.whole, view, addresses)
         )
         own = {"device_bytes": self._device.memory.peak, "parts_drawn": 0, "parts_read": 0}
-        report = Report.total([so_far, Report(tally.times(words), own)])
+        report = Report.total([so_far, Report(counters.times(words), own)])
         report.stats.update(
             triangles=self.whole.triangle_count,
-            covered_pixels=tally.counts(words)["covered_pixels"].item(),
+            covered_pixels=counters.counts(words, "covered_pixels").item(),
             parts=len(self._parts),
         )
         return report
@@ -128,7 +128,9 @@ class Compositor:
                 if side not in workspaces:
                     workspaces[side] = Workspace(device, Settings.for_shadows(side), self._tuning)
                 depths = device.allocate(4 * side * side)
-                draw_shadow(Painter(workspaces[side], loaded.tables), camera, box, depths.address)
+                draw_shadow(
+                    FrameGraph(workspaces[side], loaded.tables), camera, box, depths.address
+                )
                 merge(device, "depths", Buffer(address, depths.nbytes, None), depths)
 
         self._for_each([part for part in seen_by if seen_by[part]], draw)
@@ -146,9 +148,9 @@ class Compositor:
             while self.room() < 1.5 * part.nbytes and self._evict():
                 pass
             tables = PartTables(self._device, self._tuning, part)
-            self._loaded[part] = _Loaded(tables, PartPainter(self._workspace, tables, self.merged))
+            self._loaded[part] = _Loaded(tables, PartGraph(self._workspace, tables, self.merged))
             self._reads += 1
-        self._loaded[part].tables.relight(self.whole, self._light_fields)
+        self._loaded[part].tables.relight(self.whole, self._lighting)
         self._loaded[part] = self._loaded.pop(part)  # The last is the most recently used.
         return self._loaded[part]
 

@@ -12,7 +12,7 @@ from gpupipe.devices.base import Device
 from gpupipe.drawing.draws import DrawList, Edits
 from gpupipe.parts.part import Part, Whole
 from gpupipe.parts.pieces import Cutter, Piece
-from gpupipe.pipeline.materials import shading_features
+from gpupipe.pipeline.resources.materials import shading_features
 from gpupipe.scene.graph import Scene
 from gpupipe.scene.materials import PBR, Material
 

@@ -61,13 +61,13 @@ class FittingEngine(KernelEngine):
         self._catch_up(scene)
         while True:
             views = 1 if isinstance(cameras, Camera) else min(len(cameras), self._most_views())
-            holds_batch = True in self._painters
+            holds_batch = True in self._graphs
             try:
                 return self._draw_caught_up(cameras, addresses)
             except OutOfMemoryError:
                 if views == 1 and not holds_batch:
                     raise
-            self._painters = {}
+            self._graphs = {}
             self.device.trim()
             if views > 1:
                 self._view_limit = views // 2

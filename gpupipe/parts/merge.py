@@ -1,24 +1,27 @@
 """The launches that merge a part into a frame, and finish the frame. See kernels/parts/merge.cu."""
 
 from collections.abc import Sequence
-from typing import Any
+from functools import partial
 
 import numpy as np
 
 from gpupipe.common.arrays import Array
 from gpupipe.devices import layouts
 from gpupipe.devices.base import Buffer, Device, Launch, Work
+from gpupipe.devices.layouts import PerView
 from gpupipe.devices.sources import Module
-from gpupipe.drawing.settings import OUTPUTS
+from gpupipe.drawing.settings import OUTPUTS, Settings
 from gpupipe.drawing.view import View
 from gpupipe.parts.part import Part, Whole
-from gpupipe.pipeline import blend, fragment
-from gpupipe.pipeline.painter import Painter
-from gpupipe.pipeline.passes import plan_raster, stage_name
-from gpupipe.pipeline.plan import Plan, Tally
-from gpupipe.pipeline.tables import SceneTables
+from gpupipe.pipeline.graph import FrameGraph
+from gpupipe.pipeline.passes import blend, fragment
+from gpupipe.pipeline.passes.base import Pass, Resources
+from gpupipe.pipeline.passes.frame import geometry_passes, with_pixel_passes
+from gpupipe.pipeline.resources.counters import Counters
+from gpupipe.pipeline.resources.lights import SceneLights
+from gpupipe.pipeline.resources.tables import SceneTables
+from gpupipe.pipeline.resources.workspace import Workspace
 from gpupipe.pipeline.tuning import Tuning
-from gpupipe.pipeline.workspace import Workspace
 
 _FILE = "parts/merge.cu"
 _ITEMS = {"winners": "Winner", "nearest": "Nearest", "depths": "float"}
@@ -35,12 +38,11 @@ class PartTables(SceneTables):
         self.draws = part  # What was read for it can go.
         self.scene_ids = device.upload(part.first_ids)
 
-    def relight(self, whole: Whole, light_fields: dict[str, Any]) -> None:
+    def relight(self, whole: Whole, lighting: SceneLights) -> None:
         """Take over what the rest of the scene decides."""
         features = self.features & {"MANY_IDS"} | whole.features - {"LAYERS"}
-        fields = self.fields | light_fields
-        self.generation += (features, fields) != (self.features, self.fields)
-        self.features, self.fields = features, fields
+        self.generation += (features, lighting) != (self.features, self.lighting)
+        self.features, self.lighting = features, lighting
 
     def _shading_features(self) -> frozenset[str]:
         return frozenset()
@@ -91,79 +93,84 @@ def merge(device: Device, kind: str, kept: Buffer, others: Buffer) -> None:
     device.stopwatch.add("merge", device.run([launch]))
 
 
-class PartPainter(Painter):
+class PartGraph(FrameGraph):
     """Draws one part as far as Fragment, and merges it."""
 
     def __init__(self, workspace: Workspace, tables: PartTables, merged: Merged) -> None:
-        super().__init__(workspace, tables)
-        self._merged, self._scene_ids = merged, tables.scene_ids
-        # The outputs that only the part itself can work out pass through scratch images.
-        self._scratch = {"barycentric", "normal"} & set(workspace.settings.outputs)
+        super().__init__(workspace, tables, partial(_part_passes, merged, tables.scene_ids))
+        self._merged = merged
 
-    def draw_part(self, view: View) -> tuple[Tally, bytes]:
-        """Gives its tally."""
-        workspace = self.workspace
-        images = {
-            name: workspace.device.allocate(workspace.settings.nbytes(name))
-            for name in self._scratch
-        }
-        tally, words = self.draw(view, [images[n].address if n in images else 0 for n in OUTPUTS])
-        if count := tally.counts(words)["loose_layers"].item():
-            loose = workspace.device.read(workspace.fields["loose_layers"], LOOSE_LAYER, count)
+    def draw_part(self, view: View) -> tuple[Counters, bytes]:
+        """Gives what the kernels counted."""
+        device, settings = self.workspace.device, self.workspace.settings
+        images = {name: device.allocate(settings.nbytes(name)) for name in _scratch(settings)}
+        counters, words = self.draw(
+            view, [images[n].address if n in images else 0 for n in OUTPUTS]
+        )
+        if count := counters.counts(words, "loose_layers").item():
+            loose = device.read(self.workspace.buffers["loose_layers"], LOOSE_LAYER, count)
             self._merged.layers.append(loose)
-        return tally, words
+        return counters, words
 
-    def _plan(self) -> Plan:
-        workspace, settings = self.workspace, self.workspace.settings
-        occlusion = workspace.fit_raster(self.tables)
+
+def _scratch(settings: Settings) -> set[str]:
+    """The outputs that only a part itself can work out. They pass through scratch images."""
+    return {"barycentric", "normal"} & set(settings.outputs)
+
+
+def _part_passes(merged: Merged, first_ids: Buffer, r: Resources) -> list[Pass]:
+    settings = r.settings
+    frame = r.unfused_frame if settings.needs_color else r.frame
+    struct = layouts.struct(
+        "MergePass",
+        merged=merged.argument,
+        scene=r.scene,
+        first_ids=first_ids,
+        loose_layers=r.queue("loose_layers"),
+    )
+    module = r.module(_FILE, "LAYERS", "MANY_IDS", "MULTISAMPLE")
+
+    def merging(kernel: str, *arguments: Array) -> Pass:
+        return Pass("merge", module, kernel, r.by_pixel, [frame, *arguments])
+
+    passes = list(geometry_passes(r))
+    if "LAYERS" in r.features:
+        passes.append(fragment.shade_layers(r))
         if settings.needs_color:
-            workspace.fit_surface()
-        plan, shading = self.new_plan(), stage_name("fragment", settings)
-        plan.fields["is_part"] = True
-        module = plan.module(_FILE, "LAYERS", "MANY_IDS", "MULTISAMPLE")
-        merging = fragment.by_pixel(plan), self._merged.argument, self._scene_ids
-        plan_raster(plan, self.tables, workspace, occlusion)
-        if "LAYERS" in plan.features:
-            fragment.shade_layers(plan, shading)
-            if settings.needs_color:
-                plan.add("merge", module, "loosen_layers", *merging)
-            if settings.needs_surface:  # Which layer is the nearest?
-                blend.sort_layers(plan, stage_name("blend", settings))
-        if self._scratch:
-            fragment.describe(plan, shading)
-        if settings.needs_color:
-            fragment.shade_pixels(plan, shading)
-        plan.add("merge", module, "keep_winners", *merging)
-        plan.add("merge", module, "empty_samples", fragment.by_pixel(plan))
-        return plan
+            passes.append(merging("loosen_layers", struct))
+        if settings.needs_surface:  # Which layer is the nearest?
+            passes.append(blend.sort_layers(r))
+    describes = bool(_scratch(settings))
+    passes = with_pixel_passes(r, passes, describes, settings.needs_color, is_last=False)
+    return [*passes, merging("keep_winners", struct), merging("empty_samples")]
 
 
 def resolve(
     workspace: Workspace, merged: Merged, whole: Whole, view: View, addresses: Sequence[int]
-) -> tuple[Tally, bytes]:
+) -> tuple[Counters, bytes]:
     """The Blend stage, on all that was merged."""
-    device, settings = workspace.device, workspace.settings
-    features = whole.features | workspace.features | {"MANY_IDS"}
-    has_layers = settings.needs_color and "LAYERS" in features
+    device, needs_color = workspace.device, workspace.settings.needs_color
+    tables = SceneTables(device, workspace.tuning)  # Empty: Blend needs no scene.
+    tables.has_glints = whole.has_glints
+    tables.features = whole.features | {"MANY_IDS"} if needs_color else frozenset()
     layers = np.concatenate(merged.layers)
-    lists: dict[str, Any] = {"has_glints": whole.has_glints, "links_per_layer": 1}
-    if settings.needs_color:
-        workspace.fit_surface()
-        workspace.need("winners", 8 * workspace.samples)
-    if has_layers:
-        workspace.fit_lists()
-        for name, item in (("layers", "Layer"), ("layer_colors", "LayerColor"), ("links", "Link")):
-            lists[name] = device.allocate(len(layers) * layouts.dtype(item).itemsize)
-    painter = Painter(workspace, SceneTables(device, workspace.tuning))
-    plan = Plan(workspace.fields | lists | painter.own_fields, features, "")
-    plan.add("merge", Module(_FILE), "restore_winners", fragment.by_pixel(plan), merged.argument)
-    if has_layers:
-        loose, work = device.upload(layers), Work(len(layers), "thread")
-        plan.add("merge", Module(_FILE), "restore_layers", work, loose, len(layers))
-        blend.sort_layers(plan, stage_name("blend", settings))
-    if settings.needs_color:
-        blend.blend_pixels(plan, stage_name("blend", settings))
-    recording = painter.record(plan)
-    words = painter.replay(recording, view, list(addresses))
-    assert words, "nothing is queued, so nothing overflows"
-    return recording.tally, words
+    loose = device.upload(layers)
+    items = {"layers": "Layer", "colors": "LayerColor", "links": "Link"}
+    lists = {
+        name: device.allocate(len(layers) * layouts.dtype(items[name]).itemsize) for name in items
+    }
+
+    def passes(r: Resources) -> list[Pass]:
+        if "LAYERS" in r.features:  # The layers of all parts, with one link each.
+            pointers = {name: PerView(buffer.address) for name, buffer in lists.items()}
+            r.lists["layers"]["items"] = pointers.pop("layers")
+            layouts.assign(r.lists, {**pointers, "links_per_layer": 1})
+        frame = r.unfused_frame if needs_color else r.frame
+        restoring = [
+            Pass("merge", Module(_FILE), "restore_winners", r.by_pixel, [frame, merged.argument])
+        ]
+        if "LAYERS" in r.features:
+            restoring += [blend.restore_layers(r, loose, len(layers)), blend.sort_layers(r)]
+        return with_pixel_passes(r, restoring, blends=True) if needs_color else restoring
+
+    return FrameGraph(workspace, tables, passes).draw(view, list(addresses))

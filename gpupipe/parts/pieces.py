@@ -8,12 +8,12 @@ import numpy as np
 from gpupipe.common.arrays import Array, frozen
 from gpupipe.devices.base import Device
 from gpupipe.maths.normals import normals_from_sums
-from gpupipe.pipeline.deform import is_deformed
-from gpupipe.pipeline.geometry import GeometryStore, lies_on_gpu
-from gpupipe.pipeline.kinds import Kind
-from gpupipe.pipeline.prepare import Batch
-from gpupipe.pipeline.shaders import UniformStore
-from gpupipe.pipeline.textures import TextureStore
+from gpupipe.pipeline.resources.deform import is_deformed
+from gpupipe.pipeline.resources.geometry import GeometryStore, lies_on_gpu
+from gpupipe.pipeline.resources.prepare import Batch
+from gpupipe.pipeline.resources.shaders import UniformStore
+from gpupipe.pipeline.resources.textures import TextureStore
+from gpupipe.pipeline.resources.vertex_format import VertexFormat
 from gpupipe.scene.mesh import Mesh
 
 _FEWEST, _MOST = 256, 1 << 21  # Triangles in a piece.
@@ -59,7 +59,7 @@ class Cutter:
             if mesh in known and known[mesh].version == version:
                 self._cuts[mesh] = known[mesh]
                 continue
-            kind = Kind.of(mesh)
+            kind = VertexFormat.of(mesh)
             nbytes = kind.bytes_to_prepare(mesh.triangle_count, mesh.vertex_count)
             if nbytes <= budget or is_deformed(mesh) or lies_on_gpu(mesh):
                 whole.append(Piece(mesh, slice(0, mesh.triangle_count), nbytes, np.zeros((2, 3))))
@@ -74,7 +74,7 @@ class Cutter:
     def pieces(self, mesh: Mesh, origin: list[float]) -> list[Piece]:
         """A measured mesh's pieces, ready to be drawn relative to this origin."""
         cut = self._cuts[mesh]
-        if len(cut.pieces) > 1 and cut.origin != origin and Kind.of(mesh).derives_normals:
+        if len(cut.pieces) > 1 and cut.origin != origin and VertexFormat.of(mesh).derives_normals:
             # A vertex on the border of two pieces takes its normal from the triangles of both.
             sums = np.zeros((mesh.vertex_count, 4))
             for piece in cut.pieces:
@@ -86,7 +86,7 @@ class Cutter:
                 piece.normals = normals
         return cut.pieces
 
-    def _cut(self, mesh: Mesh, kind: Kind, budget: int) -> Iterator[Piece]:
+    def _cut(self, mesh: Mesh, kind: VertexFormat, budget: int) -> Iterator[Piece]:
         # At worst, triangles share no vertices.
         step = min(max(budget // kind.bytes_to_prepare(1, 3), _FEWEST), _MOST)
         for first in range(0, mesh.triangle_count, step):

@@ -1,17 +1,22 @@
-"""The kernels' stages one at a time, from host arrays to host arrays, for gp.stages."""
+"""The kernels' stages one at a time, from device arrays to device arrays, for gp.stages."""
 
-from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from gpupipe.common.arrays import Array
 from gpupipe.devices import layouts
 from gpupipe.devices.base import Buffer, Launch, Work
-from gpupipe.devices.layouts import CONSTANTS
+from gpupipe.devices.layouts import CONSTANTS, PerView
+from gpupipe.devices.sources import Module
 from gpupipe.drawing.view import View
-from gpupipe.pipeline import blend, fragment, raster, vertex
 from gpupipe.pipeline.engine import KernelEngine
-from gpupipe.pipeline.plan import Plan
+from gpupipe.pipeline.graph import FrameGraph, Planner
+from gpupipe.pipeline.passes import blend, fragment
+from gpupipe.pipeline.passes.base import Pass, Resources
+from gpupipe.pipeline.passes.frame import with_pixel_passes
+from gpupipe.pipeline.passes.raster import Raster
+
+_VERTEX = Module("vertex/vertex.cu")
 
 
 class KernelStages:
@@ -19,110 +24,113 @@ class KernelStages:
 
     def __init__(self, engine: KernelEngine, view: View) -> None:
         self._engine, self._device, self._view = engine, engine.device, view
-        self._workspace = engine.painter().workspace
-        self._workspace.need("first_link", 4 * self._workspace.pixels, fill=0xFF)
-        self._pitch = self._workspace.fields["pitch"]
-        self._run(lambda plan: vertex.place_instances(plan, len(engine.tables.first_ids)))
+        self._workspace, self.xp = engine.graph().workspace, engine.device.xp
+        self._first_ids = self.xp.asarray(engine.tables.first_ids)
+        count = len(self._first_ids)
+        work = Work(count, "thread")
+        self._run(
+            lambda r: [Pass("vertex", _VERTEX, "place_instances", work, [r.frame, r.scene, count])]
+        )
 
-    def vertex(self, positions: Array, instance: Array, triangles: Array) -> tuple[Array, Array]:
+    def vertex(self, positions: Any, instance: Any, triangles: Any) -> tuple[Any, Any]:
         """Clip-space positions, and each triangle's allowed sides."""
         device, vertices, count = self._device, len(positions), len(triangles)
-        clip, sides = device.allocate(positions.nbytes), device.allocate(count)
+        clip, sides = device.allocate(12 * vertices), device.allocate(count)
         given = [
-            self._workspace.fields["placed"],
+            self._workspace.buffers["placed"],
             device.borrow(instance, "u4"),
-            device.upload(positions),
+            device.borrow(positions, "f4"),
         ]
-        transform = [*given, vertices, clip]
-        find_sides = [*given, device.upload(triangles), count, sides]
+        find_sides = [*given, device.borrow(triangles, "i4"), count, sides]
         device.run(
             [
-                Launch(vertex.VERTEX, "transform_array", transform, Work(vertices, "thread")),
-                Launch(vertex.VERTEX, "find_sides", find_sides, Work(count, "thread")),
+                Launch(
+                    _VERTEX, "transform_array", [*given, vertices, clip], Work(vertices, "thread")
+                ),
+                Launch(_VERTEX, "find_sides", find_sides, Work(count, "thread")),
             ]
         )
-        return device.read(clip, np.float32, 3 * vertices).reshape(-1, 3), device.read(
-            sides, np.uint8, count
-        )
+        return _rows(clip, "f4", vertices, 3), _rows(sides, "u1", count, 1)[:, 0]
 
     def raster(
-        self, clip: Array, triangles: Array, sides: Array, is_layered: Array
-    ) -> tuple[Array, Array, Array]:
+        self, clip: Any, triangles: Any, sides: Any, is_layered: Any
+    ) -> tuple[Any, Any, Any]:
         """Each pixel's opaque key, and the pixel and key of each layer."""
-        device, (width, height) = self._device, self._engine.settings.size
-        mesh = device.upload(clip), device.upload(triangles)
-        passes = {False: device.upload(sides * ~is_layered)}
+        device, workspace = self._device, self._workspace
+        mesh = device.borrow(clip, "f4"), device.borrow(triangles, "i4")
+        rounds = {False: device.borrow(sides * ~is_layered, "u1")}
         if is_layered.any():
-            passes[True] = device.upload(sides * is_layered)
+            rounds[True] = device.borrow(sides * is_layered, "u1")
 
-        def draw(plan: Plan) -> None:
-            for layers, allowed in passes.items():
-                stride = 3 * CONSTANTS["CLUSTER_TRIANGLES"]
-                with plan.raster_pass(draws_layers=layers, vertex_stride=stride):
-                    raster.arrays(plan, *mesh, allowed, len(triangles))
-                    raster.queued_triangles(plan, "raster")
+        def draw(r: Resources) -> list[Pass]:
+            passes = []
+            for layers, allowed in rounds.items():
+                raster = Raster(r, 0, layers)
+                passes += [
+                    raster.arrays(*mesh, allowed, len(triangles)),
+                    *raster.queued_triangles(),
+                ]
+            return passes
 
         count, _ = self._run(draw)
-        fields = self._workspace.fields
-        keys = device.read(fields["keys"], np.uint64, height * self._pitch).reshape(height, -1)
-        layers = device.read(fields["layers"], layouts.dtype("Layer"), count)
-        depth_bits = device.read(fields["links"], layouts.dtype("Link"), count)["depth_bits"]
-        key = depth_bits.astype(np.uint64) << CONSTANTS["ID_BITS"] | layers["id"]
-        pixel, is_used = layers["y"].astype(np.int64) * width + layers["x"], ~layers["id"] != 0
-        return keys[:, :width].ravel(), pixel[is_used], key[is_used]
+        width, height = workspace.settings.size
+        keys = _rows(workspace.buffers["keys"], "u8", height, workspace.pitch)[:, :width].flatten()
+        ids, xy = _rows(workspace.buffers["layers"], "u8", count, 2).T  # The words of a Layer.
+        depth_bits = _rows(workspace.buffers["links"], "u4", count, 2)[:, 0]
+        key = depth_bits.astype("u8") << CONSTANTS["ID_BITS"] | ids
+        pixel = ((xy >> 16 & 0xFFFF) * width + (xy & 0xFFFF)).astype("i8")
+        return keys, pixel[~ids != 0], key[~ids != 0]
 
-    def fragment(
-        self, x: Array, y: Array, instance: Array, row: Array, sample: Array | int = -1
-    ) -> Array:
+    def fragment(self, x: Any, y: Any, instance: Any, row: Any, sample: int = -1) -> Any:
         """The colours of these triangles at these pixels: at their centres, or at a sample."""
-        ids = self._engine.tables.first_ids[instance] + row
-        layers = layouts.records("Layer", len(ids), id=ids, x=x, y=y, sample=sample)
-        colors = self._device.allocate(24 * len(ids))
-        given = self._as_layers(layers, colors)
+        device, count = self._device, len(x)
+        words = self.xp.stack([self._first_ids[instance] + row, x | y << 16 | sample << 32], 1)
+        layers, colors = device.borrow(words, "i8"), device.allocate(24 * count)
+        length = device.upload(np.array([count], np.uint64))
 
-        def shade(plan: Plan) -> None:
-            plan.fields |= given
-            fragment.shade_layers(plan, "fragment")
+        def shade(r: Resources) -> list[Pass]:
+            queue = layouts.struct(
+                "Queue",
+                items=PerView(layers.address),
+                count=PerView(length.address),
+                capacity=count,
+            )
+            layouts.assign(r.frame["lists"], {"layers": queue, "colors": PerView(colors.address)})
+            return [fragment.shade_layers(r)]
 
         self._run(shade)
-        return self._device.read(colors, np.float32, 6 * len(ids)).reshape(-1, 2, 3)
+        return _rows(colors, "f4", count, 6).reshape(-1, 2, 3)
 
-    def blend(self, x: Array, y: Array, depth_bits: Array, ids: Array, colors: Array) -> Array:
+    def blend(self, x: Any, y: Any, depth_bits: Any, ids: Any, colors: Any) -> Any:
         """The finished image."""
-        layers = layouts.records("Layer", len(ids), id=ids, x=x, y=y)
-        given = self._as_layers(layers, self._device.upload(colors))
-        given["links"] = self._device.upload(
-            layouts.records("Link", len(ids), depth_bits=depth_bits)
-        )
-        given["fronts"] = self._device.allocate(24 * self._workspace.pixels)
+        xp, count = self.xp, len(x)
+        head = xp.stack([ids, (y * self._workspace.pitch + x) << 32 | depth_bits], 1).view("u4")
+        loose = self._device.borrow(xp.hstack([head, colors.reshape(-1, 6).view("u4")]), "u4")
+        self._workspace.grow("layers", count)
 
-        def composite(plan: Plan) -> None:
-            plan.fields |= given
-            plan.features = plan.features | {"LAYERS"}
-            blend.link_layers(plan)
-            blend.sort_layers(plan, "blend")
-            blend.blend_pixels(plan, "blend")
+        def composite(r: Resources) -> list[Pass]:
+            passes = [blend.restore_layers(r, loose, count), blend.sort_layers(r)]
+            return with_pixel_passes(r, passes, blends=True)
 
         return self._run(composite)[1]
 
-    def _as_layers(self, layers: Array, colors: Buffer) -> dict[str, Buffer | int]:
-        return {
-            "layers": self._device.upload(layers),
-            "layer_colors": colors,
-            "layers_capacity": len(layers),
-            "given_layers": len(layers),
-        }
+    def _run(self, planner: Planner) -> tuple[int, Any]:
+        """Run passes on an empty image. Gives how many layers they made, and the image."""
 
-    def _run(self, add_launches: Callable[[Plan], None]) -> tuple[int, Array]:
-        """Run a plan on an empty image. Gives the number of layers that it made, and the image."""
-        painter = self._engine.painter()
-        arrays, addresses = self._engine.new_outputs()
-        while True:
-            add_launches(plan := painter.new_plan())
+        def on_empty_image(r: Resources) -> list[Pass]:
+            r.features |= {"LAYERS"}
+            passes = planner(r)
             for name in ("keys", "first_link"):
-                self._device.fill(self._workspace.fields[name], 0xFF)
-            recording = painter.record(plan)
-            if report := painter.replay(recording, self._view, addresses):
-                return int(recording.tally.counts(report)["layers"].item()), self._device.to_host(
-                    arrays["color"]
-                )
+                self._device.fill(self._workspace.buffers[name], 0xFF)
+            return passes
+
+        arrays, addresses = self._engine.new_outputs()
+        graph = FrameGraph(self._workspace, self._engine.tables, on_empty_image)
+        counters, report = graph.draw(self._view, addresses)
+        return counters.counts(report, "layers").item(), arrays["color"]
+
+
+def _rows(buffer: Buffer, dtype: str, count: int, length: int) -> Any:
+    """The start of a buffer, as an array on its device."""
+    nbytes = count * length * np.dtype(dtype).itemsize
+    return buffer.storage[:nbytes].view(dtype).reshape(count, length)

@@ -17,15 +17,15 @@ from gpupipe.drawing.lens import lens_of
 from gpupipe.drawing.settings import OUTPUTS, Drawn, Result, Settings
 from gpupipe.drawing.view import View, make_view
 from gpupipe.errors import CompileError
-from gpupipe.pipeline import shaders
-from gpupipe.pipeline.mailbox import pack_views
-from gpupipe.pipeline.painter import Painter
-from gpupipe.pipeline.plan import Tally
+from gpupipe.pipeline.graph import FrameGraph
 from gpupipe.pipeline.report import Facts, make_report
 from gpupipe.pipeline.resident import Resident
-from gpupipe.pipeline.tables import SceneTables
+from gpupipe.pipeline.resources import shaders
+from gpupipe.pipeline.resources.counters import Counters
+from gpupipe.pipeline.resources.tables import SceneTables
+from gpupipe.pipeline.resources.views import pack_views
+from gpupipe.pipeline.resources.workspace import Workspace
 from gpupipe.pipeline.tuning import TUNINGS
-from gpupipe.pipeline.workspace import Workspace
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.cameras import Cameras
 from gpupipe.scene.graph import Scene
@@ -44,8 +44,8 @@ class KernelEngine:
         self.resident = resident or Resident(device, self.tuning)
         self._outputs = [(n, settings.shape(n), OUTPUTS[n].dtype) for n in settings.outputs]
         self._sizes = [settings.nbytes(name) * (name in settings.outputs) for name in OUTPUTS]
-        self._painters: dict[bool, Painter] = {}  # For one view, and for many.
-        self._facts: tuple[Tally, Facts] | None = None
+        self._graphs: dict[bool, FrameGraph] = {}  # For one view, and for many.
+        self._facts: tuple[Counters, Facts] | None = None
 
     def sibling(self, settings: Settings) -> Self:
         """An engine for other settings, which shares the scene on the device."""
@@ -53,7 +53,7 @@ class KernelEngine:
 
     def reset(self) -> None:
         """Drop everything on the device. A frame that failed may have left any of it half done."""
-        self._painters, self._facts = {}, None
+        self._graphs, self._facts = {}, None
         self.resident.reset(self.tuning)
 
     @property
@@ -61,14 +61,14 @@ class KernelEngine:
         """The scene on the device."""
         return self.resident.tables
 
-    def painter(self, views: int = 1) -> Painter:
+    def graph(self, views: int = 1) -> FrameGraph:
         """The one that draws this many views at a time."""
-        painter = self._painters.get(views > 1)
-        if not (painter and painter.workspace.views == views and painter.tables is self.tables):
-            del painter
-            self._painters.pop(views > 1, None)  # Free the old one first.
-            painter = self._painters[views > 1] = self._new_painter(views)
-        return painter
+        graph = self._graphs.get(views > 1)
+        if not (graph and graph.workspace.views == views and graph.tables is self.tables):
+            del graph
+            self._graphs.pop(views > 1, None)  # Free the old one first.
+            graph = self._graphs[views > 1] = self._new_graph(views)
+        return graph
 
     def see(self, scene: Scene, camera: Camera) -> View:
         """Bring the device up to date with the scene, and work out the camera's view of it."""
@@ -104,8 +104,8 @@ class KernelEngine:
         )
         return 32 * count / shortest_time(self.device.record([copy]))
 
-    def _new_painter(self, views: int) -> Painter:
-        return Painter(Workspace(self.device, self.settings, self.tuning, views), self.tables)
+    def _new_graph(self, views: int) -> FrameGraph:
+        return FrameGraph(Workspace(self.device, self.settings, self.tuning, views), self.tables)
 
     def _catch_up(self, scene: Scene) -> None:
         self.resident.catch_up(scene, self.settings.needs_color)
@@ -121,34 +121,34 @@ class KernelEngine:
     ) -> list[Drawn]:
         size, box = self.settings.size, self.tables.draws.box
         if isinstance(cameras, Camera):
-            return [self._paint(1, cameras, make_view(cameras, size, box), addresses)]
+            return [self._draw_batch(1, cameras, make_view(cameras, size, box), addresses)]
         drawn, packed = [], pack_views(cameras, size, box)
         for first, views, repeated in _batches(cameras, self._most_views()):
             targets = self._outputs_of(first, addresses)
-            batch = self._paint(views, cameras[first], packed[first : first + views], targets)
+            batch = self._draw_batch(views, cameras[first], packed[first : first + views], targets)
             drawn.append(batch._replace(views=range(repeated, views)))
         return drawn
 
     def _outputs_of(self, view: int, addresses: list[int]) -> list[int]:
         return [address + view * size for address, size in zip(addresses, self._sizes, strict=True)]
 
-    def _paint(
+    def _draw_batch(
         self, count: int, camera: Camera, views: View | Array, addresses: list[int]
     ) -> Drawn:
-        painter = self.painter(count)
-        painter.workspace.use_lens(lens_of(camera, self.settings.size))
-        tally, words = painter.draw(views, addresses)
-        if self._facts is None or self._facts[0] is not tally:
-            self._facts = tally, Facts.of(self.tables, self.settings, self.device)
-        report = partial(make_report, tally, words, self._facts[1])
-        return Drawn(range(count), not tally.covers_any(words), report)
+        graph = self.graph(count)
+        graph.workspace.use_lens(lens_of(camera, self.settings.size))
+        counters, words = graph.draw(views, addresses)
+        if self._facts is None or self._facts[0] is not counters:
+            self._facts = counters, Facts.of(self.tables, self.settings, self.device)
+        report = partial(make_report, counters, words, self._facts[1])
+        return Drawn(range(count), not counters.covers_any(words), report)
 
     def _most_views(self) -> int:
         """How many views one launch may take: enough to fill the device, and no more."""
         tables, samples = self.tables, math.prod(self.settings.size) * len(self.settings.offsets)
         # Each view's copy of the instances and its queues weigh as so many samples do.
         weight = samples + (layouts.dtype("Placed").itemsize * len(tables.first_ids)) // 8
-        weight += 2 * tables.cluster_count
+        weight += 2 * tables.meshlet_count
         memory = self.device.memory  # Rounded down, what it has to give is the same in each call.
         room = (1 << (max(memory.room() + memory.held, 1).bit_length() - 1)) // _ROOM_PER_SAMPLE
         return max(min(min(self.tuning.batch_samples, room) // weight, _MAX_VIEWS), 1)

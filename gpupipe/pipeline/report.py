@@ -1,14 +1,15 @@
 """Turns a frame's counters into its statistics."""
 
 import math
+from collections import Counter
 from typing import NamedTuple
 
 from gpupipe.devices import layouts
 from gpupipe.devices.base import Device
 from gpupipe.drawing.settings import Report, Settings
-from gpupipe.pipeline.plan import Tally
-from gpupipe.pipeline.tables import SceneTables
-from gpupipe.pipeline.workspace import QUEUES
+from gpupipe.pipeline.resources.counters import Counters
+from gpupipe.pipeline.resources.tables import SceneTables
+from gpupipe.pipeline.resources.workspace import QUEUES
 
 
 class Facts(NamedTuple):
@@ -35,10 +36,12 @@ class Facts(NamedTuple):
         )
 
 
-def make_report(tally: Tally, words: bytes, facts: Facts, views: range) -> Report:
+def make_report(counters: Counters, words: bytes, facts: Facts, views: range) -> Report:
     """Of some views of a batch. See docs/interface.md for what each number means."""
-    by_view = tally.counts(words, slice(views.start, views.stop))
-    counts = {name: int(values.sum()) for name, values in by_view.items()}
+    counts: Counter[str] = Counter()
+    totals = counters.rows(words)[views.start : views.stop].sum(axis=0).tolist()
+    for name, total in zip(counters.names, totals, strict=True):
+        counts[name] += total
     queued = sum(
         counts[queue] * layouts.dtype(item).itemsize
         for queue, buffers in QUEUES.items()
@@ -48,7 +51,7 @@ def make_report(tally: Tally, words: bytes, facts: Facts, views: range) -> Repor
     stats = {
         "triangles": facts.triangles * len(views),
         "triangles_after_culling": counts["triangles"],
-        "clusters_after_culling": counts["clusters"],
+        "clusters_after_culling": counts["meshlets"],
         "clipped_triangles": counts["unclipped"],
         "medium_triangles": counts["medium"],
         "large_triangles": counts["large"],
@@ -58,5 +61,7 @@ def make_report(tally: Tally, words: bytes, facts: Facts, views: range) -> Repor
         "device_bytes": facts.device_bytes,
         "bytes_moved": facts.image_bytes * len(views) + drawn + 2 * queued,
     }
-    share = len(views) / tally.views
-    return Report([(stage, kernel, ms * share) for stage, kernel, ms in tally.times(words)], stats)
+    share = len(views) / counters.views
+    return Report(
+        [(stage, kernel, ms * share) for stage, kernel, ms in counters.times(words)], stats
+    )

@@ -11,14 +11,13 @@ class Tuning:
 
     small_pixels: int  # A thread draws a triangle whose rectangle has at most this many pixels,
     medium_pixels: int  # a warp draws one with at most this many, and tiles draw the rest.
-    occlusion_clusters: int  # With fewer clusters, a second pass costs more than it saves.
-    ray_samples: int = 4  # A cluster near this few pixel centres is tested against their rays.
-    fuse_multisampling: bool = False  # A GPU gains more from packing each warp with triangles.
+    occlusion_meshlets: int  # With fewer meshlets, a second pass costs more than it saves.
+    ray_samples: int = 4  # A meshlet near this few pixel centres is tested against their rays.
+    by_tiles: bool = False  # The CPU's schedule, in kernels/cpu/, in place of the GPU's.
     first_capacity: int = 1 << 20  # The most items that any queue starts with room for.
-    chunk_clusters: int = 1 << 16  # Clusters between an unfused Vertex and Raster.
+    chunk_meshlets: int = 1 << 16  # Meshlets between an unfused Vertex and Raster.
     batch_triangles: int = 1 << 23  # Small meshes are prepared together, up to this size.
     batch_samples: int = 1 << 19  # Views are drawn together, up to this many samples in all.
-    builds_one_view: bool = False  # Whether kernels are quicker when compiled for a single view.
     id_bits: int = CONSTANTS["ID_BITS"]
 
     def medium_limit(self, image_pixels: int) -> int:
@@ -30,22 +29,20 @@ TUNINGS = {
     "cuda": Tuning(
         small_pixels=32,
         medium_pixels=2048,
-        occlusion_clusters=16384,
+        occlusion_meshlets=16384,
         batch_samples=1 << 26,
-        builds_one_view=True,
     ),
     "cpu": Tuning(
-        small_pixels=512,
-        medium_pixels=512,
-        occlusion_clusters=4096,
-        fuse_multisampling=True,
-        chunk_clusters=2048,
+        small_pixels=36,
+        medium_pixels=0,
+        occlusion_meshlets=4096,
+        by_tiles=True,
+        chunk_meshlets=2048,
     ),
     "simt": Tuning(
         small_pixels=16,
         medium_pixels=256,
-        occlusion_clusters=8,
-        chunk_clusters=2048,
-        builds_one_view=True,
+        occlusion_meshlets=8,
+        chunk_meshlets=2048,
     ),
 }

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,14 +15,14 @@ from gpupipe.drawing.settings import SAMPLE_PATTERNS, Drawn, Report, Settings
 from gpupipe.drawing.view import View
 from gpupipe.errors import ArgumentError
 from gpupipe.maths.subpixels import SUBPIXELS
-from gpupipe.pipeline import prepare
 from gpupipe.pipeline.engine import KernelEngine
-from gpupipe.pipeline.fragment import by_pixel
-from gpupipe.pipeline.painter import Painter
-from gpupipe.pipeline.plan import Plan
-from gpupipe.pipeline.tables import SceneTables
-from gpupipe.pipeline.tuning import Tuning
-from gpupipe.pipeline.workspace import Workspace
+from gpupipe.pipeline.graph import FrameGraph
+from gpupipe.pipeline.passes.base import Pass, Resources
+from gpupipe.pipeline.passes.blend import blend_struct
+from gpupipe.pipeline.passes.fragment import fragment_struct
+from gpupipe.pipeline.resources import prepare
+from gpupipe.pipeline.resources.tables import SceneTables
+from gpupipe.pipeline.resources.workspace import Workspace
 from gpupipe.raytrace.hierarchy import BUILD, Hierarchies
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.graph import Scene
@@ -38,40 +38,26 @@ class RayRules(NamedTuple):
     min_energy: float
 
 
-class RayPainter(Painter):
-    """Plans the ray tracer's launches in place of the four stages'."""
-
-    def __init__(
-        self, device: Device, settings: Settings, tuning: Tuning, tables: SceneTables
-    ) -> None:
-        # Rays need no queues and no keys, so ask for as few of them as can be.
-        plain = replace(settings, samples=1, supersample=False)
-        super().__init__(Workspace(device, plain, replace(tuning, first_capacity=1)), tables)
-        self.tracing: dict[str, Any] = {}  # The fields of the Tracing struct.
-        self._texture_step = settings.texture_step
-
-    def _plan(self) -> Plan:
-        plan, settings = self.new_plan(), self.workspace.settings
-        plan.fields["texture_step"] = self._texture_step
-        lens = ("LENS",) * ("LENS" in plan.features)
-        scene = layouts.records("Tracing", **self.tracing)
-        plan.add(
-            "trace", BUILD, "place_targets", Work(self.tracing["target_count"], "thread"), scene
+def _trace_passes(fields: dict[str, Any], texture_step: float, r: Resources) -> list[Pass]:
+    """The ray tracer's passes, in place of the four stages'. `fields` are TracePass's."""
+    shading = layouts.assign(fragment_struct(r), {"texture_step": texture_step})
+    arguments = [r.frame, layouts.struct("TracePass", shading=shading, **fields)]
+    passes = [
+        Pass("trace", BUILD, "place_targets", Work(fields["target_count"], "thread"), arguments)
+    ]
+    settings, text = r.settings, r.tables.shader_text
+    shared = r.module("", "LENS", "SPECIAL_EFFECTS").features
+    if settings.needs_surface:
+        is_full = bool(text) or not {"normal", "barycentric"}.isdisjoint(settings.outputs)
+        features = ("LAYERS",) * r.tables.has_cutouts + ("FULL_SHADING",) * is_full + shared
+        module = Module("raytrace/describe.cu", features, prelude=text)
+        passes.append(Pass("trace", module, "describe_hits", r.by_pixel, arguments))
+    if settings.needs_color:
+        module = Module("raytrace/whitted.cu", ("LAYERS", "FULL_SHADING", *shared), prelude=text)
+        passes.append(
+            Pass("trace", module, "trace_pixels", r.by_pixel, [*arguments, blend_struct(r)])
         )
-        if settings.needs_surface:
-            wanted = {
-                "LAYERS": plan.fields["has_cutouts"],
-                "RICH": not {"normal", "barycentric"}.isdisjoint(settings.outputs),
-            }
-            features = tuple(name for name, is_wanted in wanted.items() if is_wanted)
-            module = Module("raytrace/describe.cu", features + lens, prelude=plan.shader_text)
-            plan.add("trace", module, "describe_hits", by_pixel(plan), scene)
-        if settings.needs_color:
-            module = Module(
-                "raytrace/whitted.cu", ("LAYERS", "RICH", *lens), prelude=plan.shader_text
-            )
-            plan.add("trace", module, "trace_pixels", by_pixel(plan), scene)
-        return plan
+    return passes
 
 
 class RayEngine(KernelEngine):
@@ -80,16 +66,18 @@ class RayEngine(KernelEngine):
     def __init__(self, device: Device, settings: Settings, rules: RayRules) -> None:
         super().__init__(device, settings)
         self._rules, self.hierarchies = rules, Hierarchies(device)
+        self._trace_fields: dict[str, Any] = {}
 
     def reset(self) -> None:
         super().reset()
-        self.hierarchies = Hierarchies(self.device)
+        self.hierarchies, self._trace_fields = Hierarchies(self.device), {}
 
-    def painter(self, views: int = 1) -> RayPainter:
-        return cast(RayPainter, super().painter(views))
-
-    def _new_painter(self, views: int) -> RayPainter:
-        return RayPainter(self.device, self.settings, self.tuning, self.tables)
+    def _new_graph(self, views: int) -> FrameGraph:
+        # Rays need no queues and no keys, so ask for as few of them as can be.
+        plain = replace(self.settings, samples=1, supersample=False)
+        workspace = Workspace(self.device, plain, replace(self.tuning, first_capacity=1))
+        planner = partial(_trace_passes, self._trace_fields, self.settings.texture_step)
+        return FrameGraph(workspace, self.tables, planner)
 
     def _most_views(self) -> int:
         return 1  # Rays keep a device busy even in a small image.
@@ -97,18 +85,21 @@ class RayEngine(KernelEngine):
     def _catch_up(self, scene: Scene) -> None:
         if self.tables.is_current(scene):
             return
-        self.device.load([prepare.CLUSTER, prepare.FIT, BUILD])
+        self.device.load([prepare.MESHLET, prepare.FIT, BUILD])
         self.tables.update(scene)
         _check_traceable(self.tables)
         with self.stopwatch.time("hierarchy"):
-            self.painter().tracing = self.hierarchies.update(self.tables) | self._fields()
-        self.painter().recording = None
+            self._trace_fields.update(self.hierarchies.update(self.tables), **self._fields())
+        self.graph().recording = None
 
-    def _paint(
+    def _draw_batch(
         self, count: int, camera: Camera, views: View | Array, addresses: list[int]
     ) -> Drawn:
-        drawn, (width, height) = super()._paint(1, camera, views, addresses), self.settings.size
-        counts = self.device.read(self.painter().tracing["counts"], _COUNTS, 1).item()
+        drawn, (width, height) = (
+            super()._draw_batch(1, camera, views, addresses),
+            self.settings.size,
+        )
+        counts = self.device.read(self._trace_fields["counts"], _COUNTS, 1).item()
         rays = dict(zip(_COUNTS.names or (), counts, strict=True))
         rays["camera_rays"] += self.settings.needs_surface * width * height
         return drawn._replace(report=partial(_report, drawn.report, rays))

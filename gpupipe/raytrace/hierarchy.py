@@ -13,7 +13,7 @@ from gpupipe.devices.base import Buffer, Device, Launch, Work
 from gpupipe.devices.layouts import CONSTANTS
 from gpupipe.devices.sources import Module
 from gpupipe.drawing.draws import DrawList
-from gpupipe.pipeline.tables import SceneTables
+from gpupipe.pipeline.resources.tables import SceneTables
 from gpupipe.scene.camera import box_corners
 from gpupipe.scene.mesh import Mesh
 
@@ -91,7 +91,7 @@ class Hierarchies:
         self._trees: weakref.WeakKeyDictionary[Mesh, _Tree] = weakref.WeakKeyDictionary()
 
     def update(self, tables: SceneTables) -> dict[str, Any]:
-        """Catch up with the tables, and give Tracing's fields for them."""
+        """Catch up with the tables, and give TracePass's fields for them."""
         device, draws = self._device, tables.draws
         center, rows, is_in_tree_space = _tree_space(draws)
         space = layouts.records("TreeSpace", center=center, rows=rows)
@@ -99,7 +99,7 @@ class Hierarchies:
         limit = np.finfo(np.float32).max
         low, high = corners.min(axis=0).clip(-limit, limit), corners.max(axis=0).clip(-limit, limit)
         box = layouts.records("Box", center=(low + high) / 2, extent=(high - low) / 2)
-        scene = {name: tables.fields[name] for name in ("meshes", "instances")}
+        scene = {name: tables.buffers[name] for name in ("meshes", "instances")}
         return {
             "trees": device.upload(self._mesh_trees(tables)),
             "nodes": build_forest(
@@ -133,7 +133,7 @@ class Hierarchies:
                 self._device,
                 [meshes[number].triangle_count for number in numbers],
                 CONSTANTS["LEAF_TRIANGLES"],
-                meshes=tables.fields["meshes"],
+                meshes=tables.buffers["meshes"],
                 mesh_of_tree=self._device.upload(np.array(numbers, np.uint32)),
             )
             for root, number in enumerate(numbers):

@@ -1,17 +1,18 @@
 """The ray tracer's public face."""
 
-import threading
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gpupipe.common.arrays import Size, number
 from gpupipe.drawing.settings import Settings
 from gpupipe.errors import ArgumentError, BackendError
-from gpupipe.renderer.engines import checked_threads, resolve_backend
 from gpupipe.renderer.renderer import Renderer, options_in
+
+if TYPE_CHECKING:
+    from gpupipe.raytrace.engine import RayEngine
 
 
 class RayTracer(Renderer):
@@ -40,32 +41,34 @@ class RayTracer(Renderer):
         tone_mapping: str | None = None,
         threads: int | None = None,
     ) -> None:
-        self._options = options_in(locals())
+        options = options_in(locals())
         # Imported only now, which keeps `import gpupipe` quick.
-        from gpupipe.devices import open_device
         from gpupipe.devices.layouts import CONSTANTS
-        from gpupipe.raytrace.engine import RayEngine, RayRules
+        from gpupipe.raytrace.engine import RayRules
 
         most = CONSTANTS["MAX_BOUNCES"]
         if not (isinstance(bounces, int | np.integer) and 0 <= bounces <= most):
             raise ArgumentError(f"bounces must be a whole number from 0 to {most}, not {bounces!r}")
         if not isinstance(shadows, bool | None):
             raise ArgumentError(f"shadows must be True, False or None, not {shadows!r}")
-        threads = checked_threads(threads)
-        rules = RayRules(int(bounces), shadows, number(min_energy, "min_energy", 0, 1 - 1e-6))
-        settings = replace(
-            Settings.checked(size, outputs, background, samples, exposure, tone_mapping),
-            supersample=True,
-        )
+        self._rules = RayRules(int(bounces), shadows, number(min_energy, "min_energy", 0, 1 - 1e-6))
+        super().__init__(**{name: options[name] for name in options.keys() - RayRules._fields})
+        self._options = options
+
+    def _open_engine(self, backend: str, settings: Settings, threads: int | None) -> "RayEngine":
+        from gpupipe.devices import open_device
+        from gpupipe.raytrace.engine import RayEngine
+
         if settings.background.depth is not None:
             raise ArgumentError(
                 "the ray tracer cannot draw into an earlier frame, whose surfaces rays would miss: "
                 "give background=frame.color, or put everything in one scene"
             )
-        if (backend := resolve_backend(backend)) == "numpy":
+        if backend == "numpy":
             raise BackendError(
                 "the ray tracer is written as kernels, which the numpy backend cannot run: "
                 "use cuda, cpu or simt (`gpupipe doctor` says what each needs)"
             )
-        self._engine = RayEngine(open_device(backend, threads), settings, rules)
-        self._lock = threading.Lock()
+        return RayEngine(
+            open_device(backend, threads), replace(settings, supersample=True), self._rules
+        )

@@ -10,6 +10,8 @@ from gpupipe.reference.picture import Picture, chunks
 class ReferenceStages:
     """Has the methods of `KernelStages`."""
 
+    xp = np
+
     def __init__(self, picture: Picture) -> None:
         self._picture, self._width = picture, picture.settings.size[0]
 

@@ -1,4 +1,4 @@
-"""The Fragment stage, for points of one material. The twin of kernels/fragment/shade.cuh."""
+"""The Fragment stage, for points of one material. The twin of kernels/fragment/fragment.cuh."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""What reaches each fragment from each light. The twin of kernels/fragment/lights.cuh."""
+"""What reaches each fragment from each light. The twin of kernels/shading/lights.cuh."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""Applies a material's textures to fragments. The twin of kernels/fragment/maps.cuh."""
+"""Applies a material's textures to fragments. The twin of kernels/shading/maps.cuh."""
 
 import numpy as np
 

@@ -58,7 +58,8 @@ class DepthRule:
 
     def depth(self, bits: Array) -> Array:
         q = (bits.astype(np.uint32) ^ self.flip).view(np.float32)
-        return np.asarray(self.scale / q if self.is_perspective else q / self.scale)
+        depth: Array = self.scale / q if self.is_perspective else q / self.scale
+        return depth
 
 
 def is_inside(rule: DepthRule, clip: Array) -> Array:
@@ -199,7 +200,7 @@ def survivors(
 ) -> tuple[Array, Array]:
     """The pixel and key of each fragment that no opaque one hides, in no special order."""
     in_front = key < opaque[pixel]
-    pixel = np.concatenate([pixel[in_front], np.arange(len(opaque))])
+    pixel = np.concatenate([pixel[in_front], np.arange(len(opaque), like=opaque)])
     key = np.concatenate([key[in_front], opaque])
     near_enough = key >> ID_BITS <= DepthRule(view).far_bits
     if backdrop is not None:  # The background's own depth.

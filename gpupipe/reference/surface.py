@@ -24,7 +24,7 @@ def unit(vectors: Array) -> Array:
 
 
 def points_backward(normal: Array, front: Array) -> Array:
-    """Whether a normal's cosine with the front is under −1/4. See kernels/fragment/sides.cuh."""
+    """Whether a normal's cosine with the front is under −1/4. See kernels/shading/triangle.cuh."""
     along = dot(normal, front)
     return (along < 0) & (along * along > 1 / 16 * dot(normal, normal) * dot(front, front))
 

@@ -1,4 +1,4 @@
-"""Sampling a texture. The twin of kernels/fragment/texture.cuh."""
+"""Sampling a texture. The twin of kernels/shading/texture.cuh."""
 
 import numpy as np
 

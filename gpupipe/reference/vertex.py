@@ -1,4 +1,4 @@
-"""The Vertex stage. The twin of kernels/vertex/transform.cuh."""
+"""The Vertex stage. The twin of kernels/vertex/vertex.cuh."""
 
 from typing import NamedTuple
 

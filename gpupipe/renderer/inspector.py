@@ -9,13 +9,13 @@ from functools import cached_property
 
 import numpy as np
 
-from gpupipe.common.arrays import Array
+from gpupipe.common.arrays import Array, to_host
 from gpupipe.errors import ArgumentError
 from gpupipe.pipeline.arrays import KernelStages
-from gpupipe.pipeline.deform import Deformer
 from gpupipe.pipeline.engine import KernelEngine
-from gpupipe.pipeline.shaders import UniformStore
-from gpupipe.pipeline.textures import TextureStore
+from gpupipe.pipeline.resources.deform import Deformer
+from gpupipe.pipeline.resources.shaders import UniformStore
+from gpupipe.pipeline.resources.textures import TextureStore
 from gpupipe.reference.explain import explain
 from gpupipe.reference.explanation import Explanation
 from gpupipe.reference.geometry import Geometry
@@ -67,7 +67,8 @@ class FrameInspector:
             return self.picture.shade(pixel, ids.astype(np.uint64), offset)
         y, x = np.divmod(pixel, self.settings.size[0])
         stages = KernelStages(self.engine, self.picture.view)
-        return stages.fragment(x, y, *self.picture.geometry.locate(ids), sample)
+        x, y, instance, row = map(stages.xp.asarray, (x, y, *self.picture.geometry.locate(ids)))
+        return to_host(stages.fragment(x, y, instance, row, sample))
 
     @cached_property
     def nearest(self) -> tuple[Array, Array]:

@@ -4,7 +4,7 @@ import threading
 import warnings
 from collections.abc import Iterable, Sequence
 from time import perf_counter
-from typing import Any, Self, TypedDict, Unpack, overload
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack, overload
 
 from gpupipe import errors
 from gpupipe.common import journal
@@ -19,6 +19,10 @@ from gpupipe.renderer.frames import Frames
 from gpupipe.renderer.source import FrameSource
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.graph import Scene
+
+if TYPE_CHECKING:
+    from gpupipe.pipeline.engine import KernelEngine
+    from gpupipe.reference.engine import ReferenceEngine
 
 
 class RendererOptions(TypedDict, total=False):
@@ -75,8 +79,13 @@ class Renderer:
         settings = Settings.checked(
             size, outputs, background, samples, exposure, tone_mapping, memory_limit, **switches
         )
-        self._engine = open_engine(resolve_backend(backend), settings, threads)
+        self._engine = self._open_engine(resolve_backend(backend), settings, threads)
         self._lock = threading.Lock()
+
+    def _open_engine(
+        self, backend: str, settings: Settings, threads: int | None
+    ) -> "KernelEngine | ReferenceEngine":
+        return open_engine(backend, settings, threads)
 
     @property
     def size(self) -> Size:
@@ -175,4 +184,4 @@ def render(scene: Scene, camera: Any = None, **options: Unpack[RendererOptions])
 
 def options_in(arguments: dict[str, Any]) -> dict[str, Any]:
     """A constructor's `locals()`, as the options that would make the same renderer again."""
-    return {name: value for name, value in arguments.items() if name != "self"}
+    return {name: value for name, value in arguments.items() if name not in ("self", "__class__")}

@@ -1,45 +1,48 @@
+// Order-independent transparency, exactly.
 // Puts each sample's layers in order, drops what is cut away or hidden, and composites the rest.
+#include "blend/blend.cuh"
 #include "common/keys.cuh"
-#include "common/parallel.cuh"
-#include "common/views.cuh"
 
 constexpr int SHORT_LIST = 16;
 
-DEVICE u64 id_of(const Pipeline& p, u32 link) { return p.layers[layer_of(p, link)].id; }
-
 // One sample's list, and what it adds up to when it is given its layers nearest first.
 struct Stack {
-    const Pipeline& p;
+    const Framebuffer& frame;
+    const LayerLists& lists;
     u32 sample;
     bool has_clipped;
     u32 nearest = NO_LINK, last = NO_LINK;
-    LayerColor sum = {splat(0), splat(1)};
+    Veil sum = {splat(0), splat(1)};
 
     // Calls visit(link, depth_bits) for the layers in front of the opaque surface, until it says
     // no.
     template <class Visit>
     DEVICE bool for_each_in_front(Visit visit) const {
-        const u32 opaque_bits = depth_bits_of(p.keys[sample]);
-        for (u32 next = p.first_link[sample]; next != NO_LINK;) {
-            const u32 link = next, depth_bits = p.links[link].depth_bits;
-            next = p.links[link].next;
+        const u32 opaque_bits = depth_bits_of(frame.keys[sample]);
+        for (u32 next = lists.first_link[sample]; next != NO_LINK;) {
+            const u32 link = next;
+            const u32 depth_bits = lists.links[link].depth_bits;
+            next = lists.links[link].next;
             // The next pixel's layers were drawn just after this one's.
-            prefetch(p.links + link + 16), prefetch(p.layer_colors + layer_of(p, link) + 4);
+            prefetch(lists.links + link + 16);
+            prefetch(lists.colors + layer_of(lists, link) + 4);
             bool is_in_front = depth_bits != opaque_bits
                                    ? depth_bits < opaque_bits
-                                   : id_of(p, link) < winner_at(p, DEPTH_MASK, sample);
+                                   : id_of_link(lists, link) < winner_at(frame, DEPTH_MASK, sample);
             if (is_in_front && !visit(link, depth_bits)) return false;
         }
         return true;
     }
 
     DEVICE void add(u32 link) {
-        const LayerColor layer = p.layer_colors[layer_of(p, link)];
+        const LayerColor layer = lists.colors[layer_of(lists, link)];
         if (layer.through.x < 0) return;
         // The pieces of a clipped triangle can overlap by a sliver after snapping. It counts once.
-        if (has_clipped && nearest != NO_LINK && id_of(p, link) == id_of(p, last)) return;
-        sum = {mad(sum.through, layer.light, sum.light), sum.through * layer.through};
-        nearest = nearest == NO_LINK ? link : nearest, last = link;
+        if (has_clipped && nearest != NO_LINK && id_of_link(lists, link) == id_of_link(lists, last))
+            return;
+        sum = sum.over({layer.light, layer.through});
+        if (nearest == NO_LINK) nearest = link;
+        last = link;
     }
 };
 
@@ -53,7 +56,8 @@ DEVICE bool composite_short(Stack& stack) {
         UNROLL for (int k = 0; k < SHORT_LIST; k++) {  // Insertion, with no index that varies.
             if (k % 4 == 0 && k > count) break;
             const u64 kept = min(sorted[k], carried);
-            carried = max(sorted[k], carried), sorted[k] = kept;
+            carried = max(sorted[k], carried);
+            sorted[k] = kept;
         }
         return ++count <= SHORT_LIST;
     });
@@ -66,14 +70,15 @@ DEVICE bool composite_short(Stack& stack) {
 }
 
 // Merges two sorted lists into one.
-DEVICE u32 merge(const Pipeline& p, u32 a, u32 b) {
+DEVICE u32 merge(const LayerLists& lists, u32 a, u32 b) {
     u32 first = NO_LINK;
     u32* end = &first;
     while (a != NO_LINK && b != NO_LINK) {
-        const u32 a_bits = p.links[a].depth_bits, b_bits = p.links[b].depth_bits;
-        const bool takes_a = a_bits != b_bits ? a_bits < b_bits : id_of(p, a) < id_of(p, b);
+        const u32 a_bits = lists.links[a].depth_bits, b_bits = lists.links[b].depth_bits;
+        const bool takes_a =
+            a_bits != b_bits ? a_bits < b_bits : id_of_link(lists, a) < id_of_link(lists, b);
         *end = takes_a ? a : b;
-        end = &p.links[*end].next;
+        end = &lists.links[*end].next;
         (takes_a ? a : b) = *end;
     }
     *end = a != NO_LINK ? a : b;
@@ -82,38 +87,33 @@ DEVICE u32 merge(const Pipeline& p, u32 a, u32 b) {
 
 // A merge sort of the list itself, so that a sample may have any number of layers.
 DEVICE void composite_long(Stack& stack) {
-    const Pipeline& p = stack.p;
+    const LayerLists& lists = stack.lists;
     // As in counting in binary: runs[k] holds 2^k layers if bit k of `count` is set.
     u32 runs[32], count = 0, sorted = NO_LINK;
     stack.for_each_in_front([&](u32 run, u32) {
-        p.links[run].next = NO_LINK;
+        lists.links[run].next = NO_LINK;
         int k = 0;
-        for (; count >> k & 1; k++) run = merge(p, runs[k], run);
-        runs[k] = run, count++;
+        for (; count >> k & 1; k++) run = merge(lists, runs[k], run);
+        runs[k] = run;
+        count++;
         return true;
     });
     for (int k = 0; k < 32 && count >> k; k++) {
-        if (count >> k & 1) sorted = merge(p, runs[k], sorted);
+        if (count >> k & 1) sorted = merge(lists, runs[k], sorted);
     }
-    for (; sorted != NO_LINK; sorted = p.links[sorted].next) stack.add(sorted);
+    for (; sorted != NO_LINK; sorted = lists.links[sorted].next) stack.add(sorted);
 }
 
 // A thread per sample. It leaves the sum in `fronts`, and the nearest layer in `first_link`.
-KERNEL void sort_layers(const __grid_constant__ Pipeline given) {
-    const Pipeline& p = start_kernel(given);
-    const bool has_clipped = p.totals->clipped_layers;
-    for (u32 sample : each_thread(plane_count(p) * p.plane_size)) {
-        if (p.first_link[sample] == NO_LINK) continue;
-        Stack stack = {p, sample, has_clipped};
+KERNEL void sort_layers(CONSTANT Framebuffer frame, u64* start_time) {
+    note_start(start_time);
+    const LayerLists& lists = frame.lists;
+    const bool has_clipped = *lists.has_clipped;
+    for (u32 sample : each_thread(plane_count(frame) * frame.plane_size)) {
+        if (lists.first_link[sample] == NO_LINK) continue;
+        Stack stack = {frame, lists, sample, has_clipped};
         if (!composite_short(stack)) composite_long(stack);
-        p.first_link[sample] = stack.nearest, p.fronts[sample] = stack.sum;
-    }
-}
-
-// For gp.stages, which hands over fragments as a plain list.
-KERNEL void link_layers(const __grid_constant__ Pipeline p) {
-    p.totals->clipped_layers = 1;
-    for (u32 k : each_thread(layer_count(p))) {
-        p.links[k].next = atomicExch(&p.first_link[p.layers[k].y * p.pitch + p.layers[k].x], k);
+        lists.first_link[sample] = stack.nearest;
+        lists.fronts[sample] = {stack.sum.light, stack.sum.through};
     }
 }

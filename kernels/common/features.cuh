@@ -16,12 +16,17 @@
 #ifndef MULTISAMPLE  // More than one sample in a pixel.
 #define MULTISAMPLE 0
 #endif
-#ifndef PAINTED  // Textures or vertex colours.
-#define PAINTED 0
+#ifndef TEXTURED  // Textures or vertex colours.
+#define TEXTURED 0
 #endif
-#ifndef RICH  // Any shading beyond Unlit, Lambert and Blinn-Phong under plain lights.
-#define RICH 0
+#ifndef FULL_SHADING  // Any shading beyond Unlit, Lambert and Blinn-Phong under plain lights.
+#define FULL_SHADING 0
 #endif
-#ifndef RARE  // Bump maps, anisotropic filtering, wireframes or Gouraud shading.
-#define RARE 0
+#ifndef SPECIAL_EFFECTS  // Bump maps, anisotropic filtering, wireframes or Gouraud shading.
+#define SPECIAL_EFFECTS 0
 #endif
+#ifndef NO_SHADING  // For the CPU's tiles: this pass needs no materials.
+#define NO_SHADING 0
+#endif
+
+constexpr bool OFF_CENTER = MULTISAMPLE || LENS;  // Whether samples may lie anywhere in a pixel.

@@ -1,9 +1,7 @@
-// The visibility buffer. A pixel's key is 30 bits of depth above 34 bits of id, so the smallest key
-// is the nearest triangle and, among equals, the first added. One atomicMin is the whole depth
-// test.
+// The visibility buffer (Burns and Hunt, 2013). A sample's key is 30 bits of depth above 34 bits of
+// id, so the smallest key is the nearest triangle and, among equals, the first added.
 #pragma once
 
-#include "common/features.cuh"
 #include "common/layouts.cuh"
 
 constexpr u64 EMPTY_KEY = ~0ull;
@@ -11,68 +9,53 @@ constexpr u64 ID_MASK = (1ull << ID_BITS) - 1;
 constexpr u32 DEPTH_MASK = (1u << 30) - 1;
 constexpr u32 NO_LINK = ~0u;
 constexpr u64 NO_ID = ~0ull;
-
-// The few numbers of a View that rasterizing needs, held in registers.
-//
-// What is interpolated across the screen is q: scale/depth in perspective, else scale·depth.
-// Floats from 0 to under 2 sort as their bits do, and need only 30 of them.
-struct DepthRule {
-    bool is_perspective;
-    float near, scale;
-    u32 flip;  // In perspective a larger q is nearer, so its bits are inverted.
-
-    DEVICE explicit DepthRule(const View& view)
-        : is_perspective(view.is_perspective),
-          near(view.near),
-          scale(view.depth_scale),
-          flip(view.is_perspective ? DEPTH_MASK : 0) {}
-
-    DEVICE float w(float depth) const { return select(is_perspective, depth, 1.0f); }
-    DEVICE float q(float depth, float inverse_w) const {
-        return min(scale * select(is_perspective, inverse_w, depth), 1.0f);
-    }
-    DEVICE u32 bits(float q) const { return __float_as_uint(q) ^ flip; }
-    DEVICE u32 bits_of_depth(float depth) const { return bits(q(depth, 1 / w(depth))); }
-    DEVICE float depth(u32 bits) const {
-        float q = __uint_as_float(bits ^ flip);
-        return select(is_perspective, scale, q) / select(is_perspective, q, scale);
-    }
-};
-
-// A pixel's centre, in subpixels.
-DEVICE float2 center_of(int x, int y) {
-    return float2{x + 0.5f, y + 0.5f} * float(1 << SUBPIXEL_BITS);
-}
+constexpr u32 NOT_INSIDE = 1u << 31;  // See raster/cells.cuh.
+constexpr int CENTER = -1;            // In place of a sample's number.
+constexpr float DISCARDED = -1;       // The `through` of a layer that a mask cuts away.
 
 DEVICE u64 make_key(u32 depth_bits, u64 id) { return u64(depth_bits) << ID_BITS | id; }
 DEVICE u32 depth_bits_of(u64 key) { return u32(key >> ID_BITS); }
 
-DEVICE int plane_count(const Pipeline& p) { return MULTISAMPLE ? p.plane_count : 1; }
-constexpr bool OFF_CENTER = MULTISAMPLE || LENS;  // Whether samples may lie anywhere in a pixel.
-DEVICE int sample_reach(const Pipeline& p) { return OFF_CENTER ? p.sample_reach : 0; }
-DEVICE int signed_nibble(u64 word, int i) {
-    return i < 16 ? int(u32(word >> 4 * i) << 28) >> 28 : 0;
-}
-DEVICE int sample_x(const Pipeline& p, int s) { return signed_nibble(p.sample_xs, s); }
-DEVICE int sample_y(const Pipeline& p, int s) { return signed_nibble(p.sample_ys, s); }
-DEVICE float2 sample_offset(const Pipeline& p, int s) {  // In subpixels.
-    return float2{float(sample_x(p, s)), float(sample_y(p, s))} * float(1 << (SUBPIXEL_BITS - 4));
-}
+DEVICE int plane_count(const Framebuffer& frame) { return MULTISAMPLE ? frame.plane_count : 1; }
+DEVICE int sample_count(const Framebuffer& frame) { return MULTISAMPLE ? frame.sample_count : 1; }
+DEVICE int sample_reach(const Framebuffer& frame) { return OFF_CENTER ? frame.sample_reach : 0; }
 
-DEVICE u32 layer_of(const Pipeline& p, u32 link) {
-    return MULTISAMPLE ? link / p.links_per_layer : link;
-}
-
-// The farthest depth that shows in a pixel: the far plane's, or just short of the background's.
-// Dropping what lies beyond gives the same picture as clipping, and costs the rasterizer nothing.
-DEVICE u32 limit_at(const Pipeline& p, u32 far_bits, u32 pixel) {
-    if (!p.background_depth || !(p.background_depth[pixel] > 0)) return far_bits;
-    return min(far_bits, max(DepthRule(*p.view).bits_of_depth(p.background_depth[pixel]), 1u) - 1);
+// Where sample s of a pixel is stored. A pixel's number is y · pitch + x.
+DEVICE u64 sample_at(const Framebuffer& frame, u32 pixel, int s) {
+    return s * u64(frame.plane_size) + pixel;
 }
 
 // The id of the opaque triangle that won a sample, if one did.
-DEVICE u64 winner_at(const Pipeline& p, u32 limit_bits, u64 sample) {
-    u64 key = p.keys[sample];
-    u64 id = MANY_IDS ? p.winners[sample] : key & ID_MASK;
+DEVICE u64 winner_at(const Framebuffer& frame, u32 limit_bits, u64 sample) {
+    const u64 key = frame.keys[sample];
+    const u64 id = MANY_IDS ? frame.winners[sample] : key & ID_MASK;
     return depth_bits_of(key) <= limit_bits ? id : NO_ID;
+}
+
+DEVICE u32 instance_of(const SceneTables& scene, u64 id) {
+    return scene.instance_of_page[id >> scene.page_bits];
+}
+
+DEVICE u32 layer_of(const LayerLists& lists, u32 link) {
+    return MULTISAMPLE ? link / lists.links_per_layer : link;
+}
+DEVICE u64 id_of_link(const LayerLists& lists, u32 link) {
+    return lists.layers[layer_of(lists, link)].id;
+}
+
+struct NearestFragment {
+    u64 id;  // Or NO_ID.
+    u32 depth_bits;
+};
+
+// What is nearest in a sample, opaque or not. sort_layers has put the nearest layer first.
+DEVICE NearestFragment nearest_at(const Framebuffer& frame, u32 limit_bits, u64 sample) {
+    const u32 link = LAYERS ? frame.lists.first_link[sample] : NO_LINK;
+    if (link != NO_LINK) return {id_of_link(frame.lists, link), frame.lists.links[link].depth_bits};
+    return {winner_at(frame, limit_bits, sample), depth_bits_of(frame.keys[sample])};
+}
+
+DEVICE void count_covered(const Framebuffer& frame, u32 mine) {
+    mine = warp_sum(mine);
+    if (lane_index() == 0 && mine) atomicAdd(&*frame.covered_pixels, u64(mine));
 }

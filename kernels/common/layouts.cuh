@@ -6,6 +6,7 @@
 #include "layouts/geometry.cuh"
 #include "layouts/scene.cuh"
 #include "layouts/frame.cuh"
+#include "layouts/passes.cuh"
 #include "layouts/parts.cuh"
 #include "layouts/rays.cuh"
 // clang-format on

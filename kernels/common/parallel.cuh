@@ -1,7 +1,7 @@
-// Sharing work among threads, warps and blocks, and appending to queues.
+// Sharing work among threads, warps and blocks.
 #pragma once
 
-#include "common/layouts.cuh"
+#include "common/scalar.cuh"
 
 DEVICE u32 blocks_of(u32 count, u32 size) { return (count + size - 1) / size; }
 
@@ -41,54 +41,7 @@ DEVICE u32 warp_choose(u32 count, Test test) {
     return mask;
 }
 
-// The chosen lanes append their values to a list that belongs to this warp alone.
-DEVICE void warp_append(u8* list, int& length, bool chosen, int value) {
-    u32 mask = warp_ballot(chosen);
-    // A lone lane writes whether it is chosen or not: a CPU would often mispredict the branch.
-    if (chosen || WARP_SIZE == 1) list[length + rank_in(mask, lane_index())] = value;
-    length += __popc(mask);
-}
-
-// A list that any thread may append to. Its count goes on past its capacity: the host then sees
-// how much room was needed, makes it, and draws the frame again.
-template <class T>
-struct Queue {
-    T* items;
-    u32 capacity;
-    u64* count;
-
-    DEVICE u32 size() const { return u32(min(*count, u64(capacity))); }
-    DEVICE u64 reserve(u32 n) const { return atomicAdd(count, u64(n)); }
-    DEVICE void put(u64 place, const T& item) const {
-        if (place < capacity) items[place] = item;
-    }
-    // One atomic for the whole warp.
-    DEVICE u64 warp_reserve(u32 n) const {
-        return warp_broadcast(lane_index() == 0 && n > 0 ? reserve(n) : 0, 0);
-    }
-    // Appends make(i) for each bit i that is set in `mask`.
-    template <class Make>
-    DEVICE void warp_push(u32 mask, Make make) const {
-        if (mask == 0) return;
-        u64 first = warp_reserve(__popc(mask));
-        for (u32 i : across_warp(32 - __clz(mask))) {
-            if (mask >> i & 1) put(first + rank_in(mask, i), make(i));
-        }
-    }
-};
-
-#define QUEUE(p, name) make_queue((p).name, (p).name##_capacity, &(p).counters->name)
-template <class T>
-DEVICE Queue<T> make_queue(T* items, u32 capacity, u64* count) {
-    return {items, capacity, count};
-}
-
-DEVICE u32 layer_count(const Pipeline& p) {
-    return u32(min(p.totals->layers + p.given_layers, u64(p.layers_capacity)));
-}
-
-// Unfused, Vertex and Raster take the queue of clusters a chunk at a time, to bound their memory.
-DEVICE u32 clusters_in_chunk(const Pipeline& p) {
-    u32 count = QUEUE(p, clusters).size();
-    return min(count - min(count, p.first_chunk_cluster), p.chunk_capacity);
+// The first line of a frame's kernels. This times the passes inside a CUDA graph, for free.
+DEVICE void note_start(u64* start_time) {
+    if (blockIdx.x == 0 && blockIdx.y == 0 && threadIdx.x == 0) *start_time = nanoseconds();
 }

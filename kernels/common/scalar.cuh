@@ -3,6 +3,36 @@
 
 #include "common/target.cuh"
 
+// Types with a capital are a thread's own values: those of one vertex, triangle or fragment. They
+// are the plain types. The capital lets cpu/mathematics.h compile the same code for SIMD vectors,
+// where `if` cannot go two ways at once: hence `select` for `?:`, and `any` around a condition.
+typedef bool Mask;
+typedef int Int;
+typedef u32 UInt;
+typedef uint2 UInt2;
+typedef float Float;
+typedef float2 Float2;
+typedef float3 Float3;
+typedef float4 Float4;
+
+constexpr float FLOAT_MAX = 3.40282347e38f;
+constexpr float PI = 3.14159265f;
+
+DEVICE bool any(bool condition) { return condition; }
+
+template <class T>
+DEVICE T gather(const T* values, u32 index) {
+    return in_global(values)[index];
+}
+DEVICE float3 gather_three(const float* values, u32 first) {
+    return *reinterpret_cast<const float3*>(in_global(values) + first);
+}
+// The same, in a table of 32 numbers.
+template <class T>
+DEVICE T look_up(const T* table, int index) {
+    return table[index];
+}
+
 // A NaN gives `low`.
 DEVICE float clamp(float x, float low, float high) {
 #ifdef __CUDACC__
@@ -21,25 +51,14 @@ DEVICE float saturate(float x) {
 #endif
 }
 
-DEVICE float float_of_u16(u32 x) {
-#ifdef GPUPIPE_CPU
-    return float(int(x));
-#else
-    return __uint_as_float(x | 0x4B000000) - 8388608.0f;  // Converting is slow; adding is not.
-#endif
-}
+// Converting is slow on a GPU, and adding is not.
+DEVICE float float_of_u16(u32 x) { return __uint_as_float(x | 0x4B000000) - 8388608.0f; }
 
-// Of 16 bits. A CPU's own instruction for it may not vectorise.
-DEVICE int count_bits(u32 x) {
-#ifdef GPUPIPE_CPU
-    x -= x >> 1 & 0x5555, x = (x & 0x3333) + (x >> 2 & 0x3333), x = (x + (x >> 4)) & 0x0F0F;
-    return (x + (x >> 8)) & 31;
-#else
-    return __popc(x);
-#endif
+template <class T>
+DEVICE T select(bool first, T a, T b) {
+    return first ? a : b;
 }
-
-// `first ? a : b`. GCC does not vectorise that if `first` is the same in every lane.
+// GCC does not vectorise `?:` in a user's shader if `first` is the same for every fragment.
 DEVICE float select(bool first, float a, float b) {
 #ifdef GPUPIPE_CPU
     u32 mask = -u32(first);
@@ -80,25 +99,16 @@ DEVICE float mad(float a, float b, float c) {
 }
 
 // x^power, to about five digits, for x ≥ 0 and results up to 1.
-DEVICE float fast_pow(float x, float power) {
 #ifdef __CUDACC__
+DEVICE float fast_pow(float x, float power) {
     asm("lg2.approx.ftz.f32 %0, %0; mul.f32 %0, %0, %1; ex2.approx.ftz.f32 %0, %0;"
         : "+f"(x)
         : "f"(power));
     return x;
-#else
-    // libm's would not vectorise. Split x into 2^e · (1 + f), with 1 + f from √½ to √2 ...
-    int e = int(__float_as_uint(x) - 0x3F3504F3) >> 23;
-    float f = __uint_as_float(__float_as_uint(x) - (u32(e) << 23)) - 1;
-    float log =
-        mad(mad(mad(mad(mad(-0.20228926f, f, 0.31689819f), f, -0.36692577f), f, 0.47992557f), f,
-                -0.72119575f),
-            f, 1.44270044f);
-    float y = max(mad(log, f, float(e)) * power, -100.0f);
-    // ... and 2^y into 2^whole · 2^g, with g from −½ to ½. Both polynomials are Chebyshev fits.
-    float whole = __builtin_rintf(y), g = y - whole;
-    float rest = mad(mad(mad(mad(0.0096663685f, g, 0.05592198f), g, 0.24022349f), g, 0.69312105f),
-                     g, 1.00000000f);
-    return __uint_as_float(__float_as_uint(rest) + (u32(int(whole)) << 23));
-#endif
 }
+#else
+#include "cpu/pow.h"
+#endif
+
+// The power in sRGB's curve.
+DEVICE float gamma_root(float x) { return fast_pow(x, 1 / 2.4f); }

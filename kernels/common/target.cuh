@@ -1,16 +1,18 @@
-// Everything that depends on the target: warp operations, how work is shared out, and tuning.
-// The kernels are written against these few helpers, and are otherwise the same everywhere.
+// What differs between a GPU and a CPU, for the kernels that run on both: culling, preparing,
+// sorting and ray tracing. On a CPU, a thread is a whole warp and block by itself.
 #pragma once
 
 #ifdef __CUDACC__
 #define KERNEL extern "C" __global__
 #define OFFSET_OF(Type, field) __INTADDR__(&((Type*)0)->field)  // NVRTC 13.0 has no offsetof.
 #else
-#include "host/builtins.h"
+#include "cpu/builtins.h"
 #define KERNEL __global__ __attribute__((flatten))  // Inline everything, as NVRTC does.
 #define OFFSET_OF __builtin_offsetof
 #endif
 #define DEVICE __device__ __forceinline__
+// A struct that a kernel reads where it lies, in constant memory, and never copies.
+#define CONSTANT const __grid_constant__
 
 typedef unsigned char u8;
 typedef unsigned short u16;
@@ -39,25 +41,10 @@ DEVICE double atomicAdd(double* address, double value) {
 #endif
 
 #ifdef GPUPIPE_CPU
-// A CPU thread is a whole warp and block by itself. Its parallelism is in vector registers: code
-// inside FOR_LANES is a plain loop over neighbouring pixels that the compiler vectorises.
 constexpr int WARP_SIZE = 1;
-constexpr int RUN_WIDTH = 16, RUN_HEIGHT = 4;  // Four vectors, so that one hides another's latency.
-constexpr int RASTER_LANES = 8;
-constexpr int STAMP_WIDTH = 1;
-constexpr int TILE_WIDTH = 2048, TILE_HEIGHT = 16,
-              TILE_WARPS = 1;  // Long rows, and still within the L2 cache.
-typedef double Wide;  // Holds edge functions exactly (under 2^53), and vectorises on any CPU.
 #else
 constexpr int WARP_SIZE = 32;
-constexpr int RUN_WIDTH = 1, RUN_HEIGHT = 1;
-constexpr int RASTER_LANES = 1;
-constexpr int STAMP_WIDTH = 8;  // A warp covers 8×4 pixels: one 32-byte sector of colour a row.
-constexpr int TILE_WIDTH = 32, TILE_HEIGHT = 32, TILE_WARPS = 4;
-typedef i64 Wide;  // Most GPUs are slow at doubles.
 #endif
-constexpr int STAMP_HEIGHT = WARP_SIZE / STAMP_WIDTH;
-constexpr int LANES = RUN_WIDTH * RUN_HEIGHT;
 
 #ifdef __CUDACC__
 #define VECTORIZE

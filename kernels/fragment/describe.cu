@@ -1,67 +1,54 @@
 // The outputs that describe the nearest surface at each pixel's centre: depth, ids, barycentrics
 // and normals.
-#include "fragment/surface.cuh"
+#include "common/stamps.cuh"
+#include "fragment/by_id.cuh"
 
-DEVICE void describe_triangles(const Pipeline& p, Run run, const Samples& samples) {
-    const View& view = *p.view;
-    int object_id[LANES], triangle_id[LANES];
-    Lanes3 weights, normal;
-    FOR_LANES(i) {
-        object_id[i] = triangle_id[i] = -1;
-        weights.set(i, splat(0)), normal.set(i, splat(0));
+DEVICE void describe_triangle(const Framebuffer& frame, const SceneTables& scene, Pixel pixel,
+                              u64 id) {
+    const View& view = *frame.view;
+    int instance = -1;
+    int triangle = -1;
+    float3 weights = splat(0);
+    float3 normal = splat(0);
+    if (id != NO_ID) {
+        instance = instance_of(scene, id);
+        const Placed& placed = scene.placed[instance];
+        triangle = id - placed.first_id;
+        if (view.barycentric || view.normal) {
+            const Corners corners = corners_of(placed, id);
+            const Surface surface(view, placed, corners,
+                                  sample_place(frame, pixel.x, pixel.y, CENTER));
+            weights = surface.weights;
+            normal = surface.output_normal(scene);
+        }
     }
-    for_each_instance(p, samples, [&](const Fragments& fragments) {
-        fragments.put_back([&](int lane, int i) {
-            object_id[lane] = fragments.instance, triangle_id[lane] = fragments.triangle[i];
-        });
-        if (!view.barycentric && !view.normal) return;
-        const Placed& placed = p.placed[fragments.instance];
-        Surface surface(placed, DepthRule(view), fragments, true);
-        Lanes3 normals;
-        surface.normals_at(placed, surface.weights, p.materials[placed.material].shading == FLAT,
-                           normals);
-        fragments.put_back([&](int lane, int i) {
-            weights.set(lane, surface.weights[i]),
-                normal.set(lane, normals[i] * placed.geometry.takes_light);
-        });
-    });
-    run.store(view.object_id, object_id);
-    run.store(view.triangle_id, triangle_id);
-    run.store(view.barycentric, weights);
-    run.store(view.normal, normal);
+    if (view.object_id) view.object_id[pixel.output] = instance;
+    if (view.triangle_id) view.triangle_id[pixel.output] = triangle;
+    if (view.barycentric) view.barycentric[pixel.output] = weights;
+    if (view.normal) view.normal[pixel.output] = normal;
 }
 
-KERNEL void __launch_bounds__(128) describe_pixels(const __grid_constant__ Pipeline given) {
-    const Pipeline& p = start_kernel(given);
-    const View& view = *p.view;
-    DepthRule rule(view);
-    const int centers = plane_count(p) - 1;
-    const bool is_last = !view.color && !view.linear && !p.is_part;
+// A thread per pixel.
+KERNEL void __launch_bounds__(128)
+    describe_pixels(CONSTANT Framebuffer frame, CONSTANT SceneTables scene, u32 is_last,
+                    u64* start_time) {
+    note_start(start_time);
+    const View& view = *frame.view;
+    const DepthRule rule(view);
     u32 covered = 0;
-    for_each_run(p, [&](Run run) {
-        Samples samples;
-        find_winners(p, run, centers, samples);
-        float depth[LANES];
-        run.for_each_pixel([&](Pixel at) {
-            const u64 sample = centers * u64(p.plane_size) + at.index;
-            u32 depth_bits = depth_bits_of(p.keys[sample]);
-            if (LAYERS && p.first_link[sample] != NO_LINK) {  // sort_layers put the nearest first.
-                samples.id[at.lane] = p.layers[layer_of(p, p.first_link[sample])].id;
-                depth_bits = p.links[p.first_link[sample]].depth_bits;
-            }
-            depth[at.lane] = select(samples.id[at.lane] == NO_ID, 0.0f, rule.depth(depth_bits));
-        });
-        if (RICH && p.background_depth) {
-            run.for_each_pixel([&](Pixel at) {
-                if (samples.id[at.lane] == NO_ID) depth[at.lane] = p.background_depth[at.index];
-            });
-        }
-        run.store(view.depth, depth);
+    for_each_pixel(frame, [&](Pixel pixel) {
+        const u64 center = sample_at(frame, pixel.index, plane_count(frame) - 1);
+        const NearestFragment nearest = nearest_at(frame, limit_at(frame, pixel), center);
+        float depth = rule.depth(nearest.depth_bits);
+        if (nearest.id == NO_ID)
+            depth =
+                FULL_SHADING && frame.background_depth ? frame.background_depth[pixel.index] : 0;
+        if (view.depth) view.depth[pixel.output] = depth;
         if (view.object_id || view.triangle_id || view.barycentric || view.normal)
-            describe_triangles(p, run, samples);
+            describe_triangle(frame, scene, pixel, nearest.id);
         if (!is_last) return;
-        empty_run(p, run);
-        FOR_LANES(i) covered += samples.id[i] != NO_ID;
+        empty_pixel(frame, pixel);
+        covered += nearest.id != NO_ID;
     });
-    count_covered(p, covered);
+    count_covered(frame, covered);
 }

@@ -1,230 +1,117 @@
 // From a triangle's id back to the point that a pixel sees. The rasterizer stored nothing else,
 // so the corners are fetched and transformed again. gpupipe/reference/surface.py is the twin.
-#pragma once
+#ifndef FRAGMENT_SURFACE
+#define FRAGMENT_SURFACE
 
-#include "fragment/runs.cuh"
-#include "fragment/sides.cuh"
-#include "vertex/transform.cuh"
+#include "fragment/weights.cuh"
+#include "shading/maps.cuh"
+#include "vertex/vertex.cuh"
 
-template <class T>
-DEVICE T interpolate(float3 weights, T a, T b, T c) {
-    return a * weights.x + b * weights.y + c * weights.z;
+// What is the same all over a triangle.
+struct Corners {
+    AtCorners<UInt> vertices;
+    AtCorners<Float3> positions, normals;  // In the mesh's own space.
+    AtCorners<Float3> clip;
+    Float is_reversed;  // −1 if the mesh's own normals point out of the back, and else 1.
+};
+
+DEVICE Corners fetch_corners(const Placed& placed, const AtCorners<UInt>& vertices) {
+    const Geometry& geometry = placed.geometry;
+    Corners corners;
+    corners.vertices = vertices;
+    corners.positions = fetch(geometry.positions, vertices);
+    corners.normals = fetch(geometry.normals, vertices);
+    const ToClip to_clip(placed);
+    corners.clip = {to_clip(corners.positions.a), to_clip(corners.positions.b),
+                    to_clip(corners.positions.c)};
+    corners.is_reversed = 1;
+    if (!FULL_SHADING || geometry.corner_count == 3) {
+        const Float sign = turn_to_front(corners.positions, corners.normals);
+        if (FULL_SHADING && geometry.has_own_normals) corners.is_reversed = sign;
+    }
+    return corners;
 }
-DEVICE float3 fast_interpolate(float3 weights, float3 a, float3 b, float3 c) {
-    return mad(a, weights.x, mad(b, weights.y, c * weights.z));
-}
-
-DEVICE float2 from_ray(DepthRule rule, float2 subpixel, float3 clip) {
-    return float2{clip.x, clip.y} - subpixel * rule.w(clip.z);
-}
-
-// How far along an edge, from 0 to 1, it passes nearest the ray.
-DEVICE float along(float2 start, float2 back) {
-    return saturate(dot(start, back) / dot(back, back));
-}
-
-// Seen along the ray through a pixel, each corner's weight is the area that the other two span
-// with the ray. Working in clip space makes this perspective-correct with no division by w, and so
-// right for corners behind the eye too. The weights are not yet scaled to add up to 1.
-DEVICE float3 spanned_areas(DepthRule rule, float2 subpixel, float3 a, float3 b, float3 c) {
-    float2 u = from_ray(rule, subpixel, a), v = from_ray(rule, subpixel, b),
-           w = from_ray(rule, subpixel, c);
-    return {cross(v, w), cross(w, u), cross(u, v)};
-}
-DEVICE float sum_of(float3 v) { return v.x + v.y + v.z; }
-
-// Snapping lets a triangle cover a centre that lies just outside it; that gets the edge's values.
-DEVICE float3 weights_within(float3 areas) {
-    float3 inside = upper(areas * (sum_of(areas) < 0 ? -1.0f : 1.0f), splat(0));
-    float sum = sum_of(inside);
-    return select((sum > 1e-36f) & (sum < 1e36f), inside * (1 / sum), splat(1.0f / 3));
-}
-
-// With several samples, the centre may lie most of a pixel outside. Clamping the weights would then
-// slide far along a thin triangle, so this finds the nearest point of its edges instead.
-DEVICE float3 weights_beside(DepthRule rule, float2 subpixel, float3 a, float3 b, float3 c,
-                             float3 clamped) {
-    float least = FLOAT_MAX;
-    float3 weights = clamped;
-    auto try_edge = [&](float3 from, float3 to, float3 at_from, float3 at_to) {
-        float2 start = from_ray(rule, subpixel, from), back = start - from_ray(rule, subpixel, to);
-        float t = along(start, back), w = mix(rule.w(from.z), rule.w(to.z), t);
-        float2 miss = start - back * t;
-        float squared = dot(miss, miss) / (w * w);
-        // A sliver's edges are equally near but for rounding, which must not choose between them.
-        bool is_nearer = (squared < 0.999f * least) & (w > 0);
-        weights = select(is_nearer, at_from * (1 - t) + at_to * t, weights),
-        least = select(is_nearer, squared, least);
-    };
-    try_edge(a, b, {1, 0, 0}, {0, 1, 0}), try_edge(b, c, {0, 1, 0}, {0, 0, 1}),
-        try_edge(c, a, {0, 0, 1}, {1, 0, 0});
-    return select(least > 4, weights, clamped);  // Within 2 subpixels, it is as with one sample.
-}
-
-DEVICE bool is_outside(float3 areas) { return (largest(areas) > 0) & (largest(areas * -1) > 0); }
 
 struct Surface {
-    const int count;
-    const Lanes2& subpixel;
-    u32 vertex[3][LANES];
-    bool is_one_triangle[RUN_HEIGHT];  // For each vector.
-    Lanes3 position[3], normal[3];     // The corners', in the mesh's own space.
-    Lanes3 clip[3];
-    Lanes3 weights;
-    float facing[LANES];   // 1 on the front, and −1 on the back.
-    float outside[LANES];  // The same, but going by the mesh's own normals: where bumps rise.
+    const View& view;
+    const Placed& placed;
+    const Corners& corners;
+    DepthRule rule;
+    Float2 subpixel;
+    float texture_step = PIXEL;
+    Float3 weights;
+    Float facing;   // 1 on the front, and −1 on the back.
+    Float outside;  // The same, but going by the mesh's own normals: where bumps rise.
 
-    DEVICE Surface(const Placed& placed, DepthRule rule, const Fragments& fragments,
-                   bool needs_normals)
-        : count(fragments.count), subpixel(fragments.subpixel) {
-        find_vertices(placed.geometry, fragments.triangle);
-        if (needs_normals)
-            for_each_distinct([&](int i) { prefetch(placed.geometry.normals + vertex[0][i]); });
-        gather(placed.geometry.positions, position);
-        if (needs_normals || LANES == 1) gather(placed.geometry.normals, normal);
-        ToClip to_clip(placed);
-        float clockwise = placed.is_mirrored ? 1.0f : -1.0f;
-        FOR_SOME_LANES(i, count) {
-            float3 a = to_clip(position[0][i]), b = to_clip(position[1][i]),
-                   c = to_clip(position[2][i]);
-            clip[0].set(i, a), clip[1].set(i, b), clip[2].set(i, c);
-            float3 areas = spanned_areas(rule, subpixel[i], a, b, c);
-            weights.set(i, weights_within(areas));
-            facing[i] = sum_of(areas) < 0 ? -clockwise : clockwise;
-        }
-        u32 any_outside = 0;
-        if (MULTISAMPLE)
-            FOR_SOME_LANES(i, count) any_outside |= is_outside(areas_at(rule, i, {0, 0}));
-        if (any_outside) {
-            FOR_SOME_LANES(i, count) {
-                float3 nearest = weights_beside(rule, subpixel[i], clip[0][i], clip[1][i],
-                                                clip[2][i], weights[i]);
-                weights.set(i, select(is_outside(areas_at(rule, i, {0, 0})), nearest, weights[i]));
-            }
-        }
-        if (RICH && placed.geometry.corner_count < 3) {
-            see_as_sprites(placed, rule, needs_normals);
-        } else if (needs_normals) {
-            turn_normals_to_front(placed.geometry.has_own_normals);
-        }
+    DEVICE Surface(const View& view, const Placed& placed, const Corners& corners, Float2 subpixel)
+        : view(view), placed(placed), corners(corners), rule(view), subpixel(subpixel) {
+        const Float3 areas = spanned_areas(rule, subpixel, corners.clip);
+        const float clockwise = placed.is_mirrored ? 1 : -1;
+        weights = weights_within(areas);
+        facing = select(sum_of(areas) < 0, -clockwise, clockwise);
+        outside = facing * corners.is_reversed;
+        const Mask is_beside = (largest(areas) > 0) & (largest(areas * -1) > 0);
+        if (MULTISAMPLE && any(is_beside))
+            weights =
+                select(is_beside, weights_beside(rule, subpixel, corners.clip, weights), weights);
+        if (FULL_SHADING && placed.geometry.corner_count < 3) see_as_sprite();
     }
 
-    DEVICE void turn_normals_to_front(bool are_own) {
-        u32 any_backward = 0;
-        FOR_SOME_LANES(i, count) {
-            const float3 front = area_normal(position[0][i], position[1][i], position[2][i]);
-            UNROLL for (int k = 0; k < 3; k++) any_backward |= dot(normal[k][i], front) < 0;
-            outside[i] = facing[i];
-        }
-        if (!any_backward) return;  // As in nearly every mesh.
-        FOR_SOME_LANES(i, count) {
-            const float3 front = area_normal(position[0][i], position[1][i], position[2][i]);
-            float3 normals[3] = {normal[0][i], normal[1][i], normal[2][i]};
-            const float sign = turn_to_front(rescaled(front), normals);
-            outside[i] *= select(are_own, sign, 1.0f);
-            UNROLL for (int k = 0; k < 3; k++) normal[k].set(i, normals[k]);
-        }
+    // A line is shaded where it passes nearest the pixel's ray.
+    DEVICE void see_as_sprite() {
+        const Float2 start = from_ray(rule, subpixel, corners.clip.a);
+        const Float t = along(start, start - from_ray(rule, subpixel, corners.clip.b));
+        weights = {1 - t, t, 0};
+        // A point shows its back if its normal points away.
+        const Float3 to_eye = xyz(placed.eye) - corners.positions.a * placed.eye.w;
+        const bool is_point = placed.geometry.corner_count == 1;
+        facing = select(is_point & (dot(corners.normals.a, to_eye) < 0), -1.0f, 1.0f);
+        outside = facing;
     }
 
-    DEVICE void see_as_sprites(const Placed& placed, DepthRule rule, bool needs_normals) {
-        FOR_SOME_LANES(i, count) {  // The point of a line that passes nearest the pixel's ray.
-            float2 a = from_ray(rule, subpixel[i], clip[0][i]),
-                   back = a - from_ray(rule, subpixel[i], clip[1][i]);
-            float t = along(a, back);
-            weights.set(i, {1 - t, t, 0});
-            facing[i] = outside[i] = 1;
-        }
-        if (!needs_normals || placed.geometry.corner_count > 1) return;
-        const float4 eye = placed.eye;
-        FOR_SOME_LANES(i, count) {  // A point shows its back if its normal points away.
-            const float3 to_eye = xyz(eye) - position[0][i] * eye.w;
-            facing[i] = outside[i] = select(dot(normal[0][i], to_eye) < 0, -1.0f, 1.0f);
-        }
-    }
-
-    // spanned_areas, some subpixels away from lane i's point.
-    DEVICE float3 areas_at(DepthRule rule, int i, float2 offset) const {
-        return spanned_areas(rule, subpixel[i] + offset, clip[0][i], clip[1][i], clip[2][i]);
+    DEVICE const AtCorners<UInt>& vertices() const { return corners.vertices; }
+    DEVICE bool is_mirrored() const { return placed.is_mirrored; }
+    DEVICE Float3 world_direction(Float3 v) const {
+        return ToWorld(view).direction(ToClip(placed).direction(v));
     }
     // From the first corner to corner k, in world space.
-    DEVICE float3 edge(const ToWorld& to_world, int i, int k) const {
-        return to_world.direction(clip[k][i] - clip[0][i]);
+    DEVICE Float3 edge(int k) const {
+        return ToWorld(view).direction((k == 1 ? corners.clip.b : corners.clip.c) - corners.clip.a);
+    }
+    DEVICE Float3 areas_beside(float2 offset) const {
+        return spanned_areas(rule, subpixel + offset, corners.clip);
     }
 
-    // Calls fetch(i) for every lane or, where a whole vector sees one triangle, for its first.
-    template <class Fetch>
-    DEVICE void for_each_distinct(Fetch fetch) const {
-        for (int first = 0; first < whole_vectors(count); first += RUN_WIDTH) {
-            fetch(first);
-            if (is_one_triangle[first / RUN_WIDTH]) continue;
-            UNROLL for (int i = 1; i < RUN_WIDTH; i++) fetch(first + i);
-        }
+    DEVICE Coordinates coordinates(const float2* stored) const {
+        const AtCorners<Float2> uvs = fetch(stored, corners.vertices);
+        auto beside = [&](float2 offset) {  // The triangle's plane goes on past its edges.
+            const Float3 areas = areas_beside(offset);
+            return uvs.at(areas * (1 / sum_of(areas)));
+        };
+        const Float2 here = beside({0, 0});
+        return {uvs, uvs.at(weights), beside({texture_step, 0}) - here,
+                beside({0, texture_step}) - here};
     }
 
-    DEVICE void find_vertices(const Geometry& geometry, const u32* triangle) {
-        for (int first = 0; first < whole_vectors(count); first += RUN_WIDTH) {
-            u32 differ = 0;
-            VECTORIZE for (int i = 0; i < RUN_WIDTH; i++) differ |=
-                triangle[first + i] ^ triangle[first];
-            is_one_triangle[first / RUN_WIDTH] = differ == 0;
+    // Relative to the eye, which keeps it precise.
+    DEVICE Float3 position_at(Float3 at) const { return ToWorld(view)(corners.clip.at(at)); }
+
+    // The unit normal in world space, on the side that shows.
+    DEVICE Float3 normal_at(Float3 at, bool is_flat) const {
+        Float3 n = corners.normals.at(at);
+        const Mask is_smooth = !is_flat & is_usable(n);
+        if (any(!is_smooth)) {
+            const Float3 own = rescaled(area_normal(corners.positions));
+            n = select(is_smooth, n, select(is_finite(own), own, splat(0)));
         }
-        // Each step is a loop of its own, so that a CPU waits for all its cache misses at once.
-        const u32 *slot_of_triangle = in_global(geometry.slot_of_triangle),
-                  *corner_words = in_global(geometry.corners);
-        const u32* first_vertices = in_global(geometry.first_vertices);
-        u32 slot[LANES], corners[LANES] = {}, first[LANES] = {};
-        for_each_distinct([&](int i) { slot[i] = slot_of_triangle[triangle[i]]; });
-        for_each_distinct([&](int i) {
-            corners[i] = corner_words[slot[i]],
-            first[i] = first_vertices[slot[i] / CLUSTER_TRIANGLES];
-        });
-        FOR_SOME_LANES(i, count) {
-            UNROLL for (int k = 0; k < 3; k++) vertex[k][i] = first[i] + corner_of(corners[i], k);
-        }
+        const float3* columns = placed.normal_to_world;
+        return fast_normalize(fast_interpolate(n, columns[0], columns[1], columns[2])) * facing;
     }
 
-    // Copies one attribute of the three corners into the lanes.
-    template <class Value, class Lanes>
-    DEVICE void gather(const Value* values, Lanes* corners) const {
-        Fetched<Value> fetched[3];
-        for_each_distinct([&](int i) {
-            UNROLL for (int k = 0; k < 3; k++) fetched[k].fetch(i,
-                                                                in_global(values) + vertex[k][i]);
-        });
-        for (int first = 0; first < whole_vectors(count); first += RUN_WIDTH) {
-            UNROLL for (int k = 0; k < 3; k++) {
-                if (is_one_triangle[first / RUN_WIDTH]) {
-                    Value value = fetched[k][first];
-                    VECTORIZE for (int i = 0; i < RUN_WIDTH; i++) corners[k].set(first + i, value);
-                } else {
-                    fetched[k].spread(first, corners[k]);
-                }
-            }
-        }
-    }
-
-    // The unit normal in world space, on the side that shows, at the point with these weights.
-    // Where the vertex normals are missing or cancel out, the triangle's own stands in.
-    DEVICE void normals_at(const Placed& placed, const Lanes3& at, bool is_flat,
-                           Lanes3& result) const {
-        u32 is_usable[LANES], all_usable = 1;
-        FOR_SOME_LANES(i, count) {
-            float3 n = interpolate(at[i], normal[0][i], normal[1][i], normal[2][i]);
-            result.set(i, n);
-            is_usable[i] = !is_flat & (dot(n, n) > 1e-20f) & (dot(n, n) < 1e30f);
-            all_usable &= is_usable[i];
-        }
-        if (!all_usable) {
-            FOR_SOME_LANES(i, count) {
-                float3 n = rescaled(area_normal(position[0][i], position[1][i], position[2][i]));
-                result.set(i, select(is_usable[i], result[i], select(is_finite(n), n, splat(0))));
-            }
-        }
-        const float3 x = placed.normal_to_world[0], y = placed.normal_to_world[1],
-                     z = placed.normal_to_world[2];
-        FOR_SOME_LANES(i, count) {
-            float3 n = result[i];
-            result.set(i, fast_normalize(fast_interpolate(n, x, y, z)) * facing[i]);
-        }
+    DEVICE Float3 output_normal(const SceneTables& scene) const {
+        const bool is_flat = scene.materials[placed.material].shading == FLAT;
+        return normal_at(weights, is_flat) * float(placed.geometry.takes_light);
     }
 };
+
+#endif

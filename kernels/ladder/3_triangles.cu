@@ -6,7 +6,7 @@
 KERNEL void draw_triangles(const Canvas* canvas) {
     const Canvas c = *canvas;
     for (u32 id : each_thread(c.count)) {
-        const Bounds box = c.box_of(c.triangles[id]);
+        const PixelBox box = c.box_of(c.triangles[id]);
         for (int y = box.y0; y < box.y1; y++) {
             for (int x = box.x0; x < box.x1; x++) {
                 u64 key = c.key_at(c.triangles[id], id, x, y);

@@ -9,7 +9,7 @@ constexpr int MEDIUM_PIXELS = 64 * 64;
 KERNEL void sort_by_size(const Canvas* canvas) {
     const Canvas c = *canvas;
     for (u32 id : each_thread(c.count)) {
-        const Bounds box = c.box_of(c.triangles[id]);
+        const PixelBox box = c.box_of(c.triangles[id]);
         if (box.pixels() <= SMALL_PIXELS) {
             draw_in_steps(c, id, box);
         } else if (box.pixels() <= MEDIUM_PIXELS) {

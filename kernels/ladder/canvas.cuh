@@ -2,13 +2,7 @@
 // and must leave the same keys. They differ only in which thread does what.
 #pragma once
 
-#include "common/parallel.cuh"
 #include "raster/rules.cuh"
-
-struct Bounds {
-    int x0, y0, x1, y1;  // The ends are not included.
-    DEVICE int pixels() const { return (x1 - x0) * (y1 - y0); }
-};
 
 // A list of triangles that any thread may add to.
 struct List {
@@ -24,7 +18,7 @@ struct Canvas {
     u32 count, flip;
     int width, height;
 
-    DEVICE Bounds box_of(const Triangle& t) const {
+    DEVICE PixelBox box_of(const Triangle& t) const {
         return {first_pixel(t.left(), width), first_pixel(t.top(), height),
                 first_pixel(t.right(), width), first_pixel(t.bottom(), height)};
     }

@@ -7,7 +7,7 @@
 constexpr int SMALL_PIXELS = 32;
 
 // Draws every `across`th pixel of every `down`th row of the box.
-DEVICE void draw_in_steps(const Canvas& c, u32 id, Bounds box, int across = 1, int down = 1) {
+DEVICE void draw_in_steps(const Canvas& c, u32 id, PixelBox box, int across = 1, int down = 1) {
     if (box.x0 >= box.x1 || box.y0 >= box.y1) return;
     const Triangle t = c.triangles[id];
     const Sampler<i64> sampler = set_up<i64>(t, t.area(), box.x0, box.y0);

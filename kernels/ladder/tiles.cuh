@@ -21,7 +21,7 @@ DEVICE void draw_by_tiles(const Canvas& c, Bin& bin, u32 count, IdOf id_of) {
             __syncthreads();
             // First the threads share out the triangles ...
             for (u32 i : across_block(min(count - first, u32(BATCH)))) {
-                Bounds box = c.box_of(c.triangles[id_of(first + i)]);
+                PixelBox box = c.box_of(c.triangles[id_of(first + i)]);
                 if (box.x0 < left + TILE && box.x1 > left && box.y0 < top + TILE && box.y1 > top) {
                     bin.ids[atomicAdd_block(&bin.count, 1u)] = id_of(first + i);
                 }

@@ -1,19 +1,19 @@
-// One frame's camera, queues and buffers. Python reads this: see common/layouts.cuh.
+// What a frame's passes hand to one another. Python reads this: see common/layouts.cuh.
 #pragma once
 
+#include "common/queue.cuh"
 #include "layouts/scene.cuh"
 
 constexpr int SUBPIXEL_BITS = 8;
 constexpr int ID_BITS = 34;
-constexpr int KEY_ALIGNMENT = 16;  // The keys' rows and columns are padded to this.
-constexpr int PYRAMID_LEVELS = 6;
-constexpr int PATCH_SIDE = 64;        // See common/claim.cuh.
+constexpr int KEY_ALIGNMENT = 16;     // The keys' rows and columns are padded to this.
+constexpr int MAX_PLANES = 17;        // Sixteen samples, and the centres.
 constexpr int COUNTER_CLOCKWISE = 1;  // Which windings of a triangle may draw, as a mask.
 constexpr int CLOCKWISE = 2;
 constexpr int BOTH_SIDES = 3;
-constexpr int PASS_ALL = 0;   // Whatever is in view.
-constexpr int PASS_SEEN = 1;  // What was not hidden in the last frame.
-constexpr int PASS_REST = 2;  // What PASS_SEEN left out and does not hide.
+
+constexpr int PIXEL = 1 << SUBPIXEL_BITS;
+constexpr int GUARD_BAND = 1 << 23;  // In subpixels. Keeps edge functions under 2^50.
 
 // All that differs from one replay of the frame's graph to the next. See gpupipe/drawing/view.py.
 struct alignas(16) View {
@@ -71,7 +71,7 @@ struct alignas(8) GroupRef {
     u32 group;
 };
 
-struct alignas(16) ClusterRef {
+struct alignas(16) MeshletRef {
     u32 instance;
     u32 first_slot;
     u32 first_vertex;
@@ -107,10 +107,6 @@ struct alignas(16) Setup {  // A triangle that is ready to be drawn by many thre
     float base;
 };
 
-struct alignas(64) Patch {  // A cache line each, or cores would fight over their neighbours'.
-    u32 is_claimed;
-};
-
 struct alignas(16) Layer {  // A masked or see-through fragment.
     u64 id;
     u16 x;
@@ -128,147 +124,49 @@ struct alignas(8) Link {  // A layer's place in the linked list of one sample.
     u32 next;
 };
 
-struct LooseLayer {  // A layer of one sample, shaded, and out of its list: see parts/merge.cu.
-    u64 id;
-    u32 depth_bits;
-    u32 sample;
-    LayerColor color;
+struct LensMap {    // See common/lens.cuh.
+    uint2* places;  // Each sample's, in subpixels. Laid out as keys are, with the centres last.
+    u32* cells;     // Where each cell's samples start, in the next two.
+    u32* sorted_places;  // x in subpixels, above y within the cell.
+    u32* sorted_samples;
+    const double* grid;  // In subpixels.
+    int columns;
+    int step;
 };
 
-struct alignas(8) LensPlace {  // In subpixels: see common/lens.cuh.
-    int x;
-    int y;
+// Each sample's linked list of masked and see-through fragments.
+struct LayerLists {
+    Queue<Layer> layers;
+    PerView<LayerColor> colors;  // By layer.
+    PerView<Link> links;
+    u32 links_per_layer;         // One for each plane, or 1 if each sample has layers of its own.
+    PerView<u32> first_link;     // By sample ...
+    PerView<LayerColor> fronts;  // ... as is what its layers add up to.
+    PerView<u64> unused_layers;  // Of those taken from the queue. Their ids are NO_ID.
+    PerView<u64> has_clipped;    // Whether any layer is of a triangle that was cut into pieces.
 };
 
-// Queue lengths and statistics. Each pass has its own.
-struct Counters {
-    u64 spans;
-    u64 groups;
-    u64 clusters;
-    u64 unclipped;
-    u64 medium;
-    u64 large;
-    u64 triangles;
-};
-
-struct Totals {
-    u64 layers;
-    u64 unused_layers;
-    u64 clipped_layers;  // Whether there are any.
-    u64 covered_pixels;
-    u64 loose_layers;
-};
-
-// The argument of every kernel in a frame. A graph freezes it. See also common/views.cuh.
-struct Pipeline {
-    View* view;
-    const View* host_view;
-    int width;
+// The image that is being drawn: the first argument of a pass.
+struct Framebuffer {
+    PerView<View> view;
+    int width;  // Behind a lens, Cull and Raster count cells here.
     int height;
     int pitch;  // Keys in a row.
-    float4 background;
-    u32 background_bytes;
-    const float4* background_image;  // Null if the background is one colour.
-    const u32* background_byte_image;
-    const float* background_depth;  // Laid out as keys are. Or null.
-    float exposure;
-    u32 tone_mapping;
-    u32 is_shadow;
 
     // Each sample of a pixel has its own plane of keys. A last plane may hold the centres.
     u32 plane_size;
     int plane_count;
     int sample_count;
-    u64 sample_xs;  // Four bits for each: from the centre, in sixteenths of a pixel.
-    u64 sample_ys;
+    int sample_x[32];  // From the centre, in sixteenths of a pixel.
+    int sample_y[32];
     int sample_reach;  // The furthest, in subpixels.
     u32 supersample;
-    float texture_step;      // From one shaded point to the next, in subpixels.
-    LensPlace* lens_places;  // Laid out as keys are, and always with the centres.
-    u32* lens_cells;         // Where each cell's samples start, in the next two.
-    u32* sorted_places;      // x in subpixels, above y within the cell.
-    u32* sorted_samples;
-    const double* lens_grid;  // See gpupipe/drawing/lens.py. Here it is in subpixels.
-    int lens_columns;
-    int lens_step;
+    LensMap lens;
 
-    const Mesh* meshes;
-    const Instance* instances;
-    const Material* materials;
-    const u32* instance_of_page;  // Instances start on whole pages of ids.
-    u32 page_bits;
-    u32 has_many_meshes;  // More than a CPU's caches hold.
-    const WorldLight* world_lights;
-    u32 light_count;
-    u32 lights_in_view_space;
-    float3 ambient;
-    const Panorama* panorama;  // Or null.
-    u32 has_shadows;
-
-    u32 has_cutouts;  // Masks or dithering.
-    u32 has_glints;   // Glass or additive blending.
-
-    // This launch.
-    int pass;
-    u32 draws_layers;  // A pass takes the instances that are layered or not, and sprites or not.
-    u32 draws_sprites;
-    u32 first_instance;
-    u32 instance_count;
-    u64 id_base;  // The id that a key's id field of 0 stands for.
-    Counters* counters;
-    u64* start_time;
-    u32 first_chunk_cluster;
-    u32 chunk_capacity;
-
-    // Tuning.
-    u32 culling;
-    u32 has_pyramid;
-    int small_pixels;
-    int medium_pixels;
-
-    int ray_samples;
-
-    u32 vertex_stride;  // At least the vertices of any cluster.
-
-    // Working memory.
-    Placed* placed;
-    u32 placed_count;
-    Light* lights;
-    u32 mark_mask;
-    GroupRef* spans;
-    GroupRef* groups;
-    ClusterRef* clusters;
-    Unclipped* unclipped;
-    Setup* medium;
-    Setup* large;
-    Rect* large_rects;
-    Layer* layers;
-    LayerColor* layer_colors;
-    Link* links;
-    u32 links_per_layer;  // One for each plane, or 1 if each sample has layers of its own.
-    u32 spans_capacity;
-    u32 groups_capacity;
-    u32 clusters_capacity;
-    u32 unclipped_capacity;
-    u32 medium_capacity;
-    u32 large_capacity;
-    u32 layers_capacity;
-    LooseLayer* loose_layers;
-    u32 loose_layers_capacity;
-    u32 is_part;       // Of a scene that is drawn in parts: see parts/merge.cu.
-    u32 given_layers;  // By gp.stages, and not by the rasterizer.
-    u64* keys;
-    Patch* patches;
-    u32 patch_count;
-    u64* winners;  // Whole ids, in scenes with too many for a key. Else null.
-    u32* first_link;
-    LayerColor* fronts;  // What each sample's layers add up to.
-    u32* pyramid;
-    u32 pyramid_area;    // The image's, rounded up to whole squares of the pyramid's top level.
-    float3* chunk_clip;  // Between Vertex and Raster, when they are not fused.
-    float4* surface;     // Between Fragment and Blend, likewise.
-    Totals* totals;
-    u64* tally;  // Totals, all Counters and all start times, as one array.
-    u64* host_tally;
-    u32 tally_size;
+    PerView<u64> keys;              // The visibility buffer: see common/keys.cuh.
+    PerView<u64> winners;           // Whole ids, in scenes with too many for a key.
+    const float* background_depth;  // Laid out as keys are. Or null.
+    LayerLists lists;
+    PerView<float4> surface;  // Opaque colours, between a Fragment and a Blend that are not fused.
+    PerView<u64> covered_pixels;
 };

@@ -1,14 +1,15 @@
 // Geometry, as it is prepared once per mesh. Python reads this: see common/layouts.cuh.
 #pragma once
 
-#include "common/vector.cuh"
+#include "common/doubles.cuh"
 
-constexpr int CLUSTER_TRIANGLES = 128;  // Four for each lane of a warp.
-constexpr int GROUP_CLUSTERS = 32;      // One for each lane, and for each bit of a mask.
+constexpr int MESHLET_TRIANGLES = 128;  // Four for each lane of a warp.
+constexpr int GROUP_MESHLETS = 32;      // One for each lane, and for each bit of a mask.
 constexpr int GROUP_TRIANGLES = 4096;
-constexpr int CORNER_BITS = 10;  // A cluster of loose triangles has 384 vertices.
+constexpr int CORNER_BITS = 10;  // A meshlet of loose triangles has 384 vertices.
 
-DEVICE u32 corner_of(u32 corners, int k) {
+template <class Word>
+DEVICE Word corner_of(Word corners, int k) {
     return corners >> k * CORNER_BITS & ((1 << CORNER_BITS) - 1);
 }
 
@@ -17,7 +18,7 @@ struct alignas(16) Box {
     float3 extent;  // Half the size. Negative if the box is empty.
 };
 
-struct alignas(16) Cluster {
+struct alignas(16) Meshlet {
     float3 center;
     u32 first_vertex;
     float3 extent;
@@ -28,14 +29,14 @@ struct alignas(16) Cluster {
     float slab_extent;  // ... give or take this much.
 };
 
-// A triangle's slot is its place in cluster order: cluster c holds slots 128·c and up.
+// A triangle's slot is its place in meshlet order: meshlet c holds slots 128·c and up.
 struct alignas(16) Geometry {
-    const float3* positions;  // Each cluster has its own copy of the vertices that it uses.
-    const u32* corners;       // By slot: three indices into the cluster's vertices.
+    const float3* positions;  // Each meshlet has its own copy of the vertices that it uses.
+    const u32* corners;       // By slot: three indices into the meshlet's vertices.
     const u32* triangle_of_slot;
     const u32* slot_of_triangle;
-    const u32* first_vertices;  // Each cluster's again: all that shading needs of it.
-    const Cluster* clusters;
+    const u32* first_vertices;  // Each meshlet's again: all that shading needs of it.
+    const Meshlet* meshlets;
     const float3* normals;
     const Box* groups;
     const float2* uvs;  // This and the next four may be null.
@@ -67,7 +68,7 @@ struct SourceMesh {
     u32 first_vertex;
     u32 first_triangle;
     u32 triangle_count;
-    u32 first_cluster;
+    u32 first_meshlet;
     u32 first_group;
 };
 
@@ -93,7 +94,7 @@ struct Batch {
     u32 has_surfaces;  // And not points or lines.
     u32 source_vertex_count;
     u32 vertex_count;
-    u32 largest_cluster;  // In vertices.
+    u32 largest_meshlet;  // In vertices.
     u32 varying_count;
     // As the user gave them.
     const u8* source_positions;
@@ -109,7 +110,7 @@ struct Batch {
     u64* sort_keys;
     u32 index_bits;
     u32 axis_bits;
-    u64* totals;  // The vertices of all clusters, and ~(those of the largest).
+    u64* totals;  // The vertices of all meshlets, and ~(those of the largest).
     u32* source_vertex;
     NormalSum* normal_sums;
     NormalTensor* normal_tensors;
@@ -120,7 +121,7 @@ struct Batch {
     u32* triangle_of_slot;
     u32* slot_of_triangle;
     u32* first_vertices;
-    Cluster* clusters;
+    Meshlet* meshlets;
     float3* normals;
     float2* uvs;
     float2* uvs2;

@@ -1,7 +1,7 @@
 // The ray tracer's trees and settings. Python reads this: see common/layouts.cuh.
 #pragma once
 
-#include "layouts/frame.cuh"
+#include "layouts/passes.cuh"
 
 constexpr int BRANCHES = 8;
 constexpr int LEAF_TRIANGLES = 4;
@@ -85,8 +85,8 @@ struct RayCounts {
     u64 refracted_rays;
 };
 
-// The ray tracer's kernels take this beside the Pipeline.
-struct Tracing {
+struct TracePass {
+    FragmentPass shading;
     const TreeNode* nodes;  // Over the instances.
     TreeSpace space;
     float3 reach;                // How far they extend from its origin.

@@ -41,8 +41,8 @@ constexpr int FILTER_TRILINEAR = 2;
 constexpr int FILTER_ANISOTROPIC = 3;
 
 struct Texture {
-    const u64* texels;  // Linear RGBA, 16 bits each.
-    u32 level_start[15];
+    const uint2* texels;  // Linear RGBA, 16 bits each.
+    u32 level_start[32];
     int level_count;
     int width;
     int height;
@@ -85,7 +85,7 @@ struct Instance {
     u64 first_id;          // Its triangle t has the id first_id + t.
     u32 mesh;
     u32 material;
-    u32 first_mark;  // Where its groups' marks start: see vertex/cull.cu.
+    u32 first_mark;  // Where its groups' marks start: see cull/cull.cu.
 };
 
 struct ShadowMap {

@@ -1,4 +1,4 @@
-// Fits clusters to where the vertices are. A mesh that moves runs just this and normals.cu again.
+// Fits meshlets to where the vertices are. A mesh that moves runs just this and normals.cu again.
 #include "prepare/source.cuh"
 
 constexpr float NO_CONE = 2;
@@ -13,7 +13,7 @@ DEVICE bool differs(double3 a, double3 b) { return (a.x != b.x) | (a.y != b.y) |
 
 // The box around each mesh's solid triangles (see Mesh.bounds): the least x, y, z, −x, −y and −z.
 
-KERNEL void measure_meshes(const __grid_constant__ Batch batch) {
+KERNEL void measure_meshes(CONSTANT Batch batch) {
     constexpr u32 PARTS = 32, PART = GROUP_TRIANGLES / PARTS;
     for (u32 item : each_warp(batch.group_count * PARTS)) {
         SourceGroup group(batch, item / PARTS);
@@ -70,13 +70,13 @@ DEVICE float4 fit_cone(const float3* positions, const u32* corners, u32 count) {
     return extend(axis, cosine > 0 ? sqrtf(1 - cosine * cosine) + 1e-3f : NO_CONE);
 }
 
-// Copies each cluster's vertices from the user's arrays, and fits its box and cone.
-KERNEL void fit_clusters(const __grid_constant__ Batch batch) {
-    for_each_cluster(batch, [&](const SourceGroup& group, u32 c) {
-        Cluster& cluster = batch.clusters[group.first_cluster + c];
-        u32 first = cluster.first_vertex;
+// Copies each meshlet's vertices from the user's arrays, and fits its box and cone.
+KERNEL void fit_meshlets(CONSTANT Batch batch) {
+    for_each_meshlet(batch, [&](const SourceGroup& group, u32 c) {
+        Meshlet& meshlet = batch.meshlets[group.first_meshlet + c];
+        u32 first = meshlet.first_vertex;
         Bounds bounds;
-        for (u32 i : across_warp(cluster.vertex_count)) {
+        for (u32 i : across_warp(meshlet.vertex_count)) {
             u32 v = first + i, source = batch.source_vertex[v];
             float3 position = group.position(source);
             bounds.add(position);
@@ -98,29 +98,29 @@ KERNEL void fit_clusters(const __grid_constant__ Batch batch) {
         if (batch.fit_cones) {
             cone = fit_cone(batch.positions + first, group.corners_of(c), group.triangles_in(c));
             low = FLOAT_MAX, high = -FLOAT_MAX;
-            for (u32 i : across_warp(cluster.vertex_count)) {
+            for (u32 i : across_warp(meshlet.vertex_count)) {
                 float height = dot(batch.positions[first + i] - box.center, xyz(cone));
                 if (is_finite(height)) low = min(low, height), high = max(high, height);
             }
             low = warp_min(low), high = -warp_min(-high);
         }
         if (lane_index() == 0) {
-            cluster.center = box.center, cluster.extent = box.extent;
-            cluster.cone_axis = xyz(cone), cluster.cone_sine = cone.w;
-            cluster.slab_center = low / 2 + high / 2, cluster.slab_extent = high / 2 - low / 2;
+            meshlet.center = box.center, meshlet.extent = box.extent;
+            meshlet.cone_axis = xyz(cone), meshlet.cone_sine = cone.w;
+            meshlet.slab_center = low / 2 + high / 2, meshlet.slab_extent = high / 2 - low / 2;
         }
     });
 }
 
-KERNEL void fit_groups(const __grid_constant__ Batch batch) {
+KERNEL void fit_groups(CONSTANT Batch batch) {
     for (u32 g : each_warp(batch.group_count)) {
         SourceGroup group(batch, g);
         Bounds bounds;
-        for (u32 c : across_warp(group.cluster_count())) {
-            const Cluster& cluster = batch.clusters[group.first_cluster + c];
-            if (cluster.extent.x < 0) continue;
-            bounds.add(upper(cluster.center - cluster.extent, splat(-FLOAT_MAX)));
-            bounds.add(lower(cluster.center + cluster.extent, splat(FLOAT_MAX)));
+        for (u32 c : across_warp(group.meshlet_count())) {
+            const Meshlet& meshlet = batch.meshlets[group.first_meshlet + c];
+            if (meshlet.extent.x < 0) continue;
+            bounds.add(upper(meshlet.center - meshlet.extent, splat(-FLOAT_MAX)));
+            bounds.add(lower(meshlet.center + meshlet.extent, splat(FLOAT_MAX)));
         }
         bounds.merge_across_warp();
         if (lane_index() == 0) batch.groups[g] = bounds.box();

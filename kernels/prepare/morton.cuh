@@ -1,7 +1,7 @@
 // Morton's curve, which visits space so that near places mostly get near numbers.
 #pragma once
 
-#include "common/vector.cuh"
+#include "common/doubles.cuh"
 
 // Puts two zero bits after each of the low 21.
 DEVICE u64 spread_bits(u64 x) {

@@ -13,10 +13,10 @@ DEVICE double length(double3 v) { return sqrt(dot(v, v)); }
 // Whether the triangles at a vertex disagree enough that some may be wound the other way.
 DEVICE bool is_doubtful(const NormalSum& sum) { return length(sum.normal) < 0.75 * sum.area; }
 
-// Calls visit(corners, normal) for the cluster's finite triangles that fall to this lane.
+// Calls visit(corners, normal) for the meshlet's finite triangles that fall to this lane.
 template <class Visit>
 DEVICE void for_each_normal(const Batch& batch, const SourceGroup& group, u32 c, Visit visit) {
-    const float3* positions = batch.positions + batch.first_vertices[group.first_cluster + c];
+    const float3* positions = batch.positions + batch.first_vertices[group.first_meshlet + c];
     for (u32 i : across_warp(group.triangles_in(c))) {
         const u32 corners = group.corners_of(c)[i];
         const float3 normal =
@@ -26,13 +26,13 @@ DEVICE void for_each_normal(const Batch& batch, const SourceGroup& group, u32 c,
     }
 }
 
-// Adds each triangle's area_normal to its vertices: first within the cluster, which saves most of
+// Adds each triangle's area_normal to its vertices: first within the meshlet, which saves most of
 // the global atomics.
-KERNEL void sum_normals(const __grid_constant__ Batch batch) {
-    NormalSum* sums = dynamic_shared<NormalSum>() + warp_index() * batch.largest_cluster;
-    for_each_cluster(batch, [&](const SourceGroup& group, u32 c) {
-        const Cluster& cluster = batch.clusters[group.first_cluster + c];
-        for (u32 v : across_warp(cluster.vertex_count)) sums[v] = {};
+KERNEL void sum_normals(CONSTANT Batch batch) {
+    NormalSum* sums = dynamic_shared<NormalSum>() + warp_index() * batch.largest_meshlet;
+    for_each_meshlet(batch, [&](const SourceGroup& group, u32 c) {
+        const Meshlet& meshlet = batch.meshlets[group.first_meshlet + c];
+        for (u32 v : across_warp(meshlet.vertex_count)) sums[v] = {};
         __syncwarp();
         for_each_normal(batch, group, c, [&](u32 corners, double3 normal) {
             const double area = length(normal);
@@ -45,8 +45,8 @@ KERNEL void sum_normals(const __grid_constant__ Batch batch) {
             }
         });
         __syncwarp();
-        for (u32 v : across_warp(cluster.vertex_count)) {
-            NormalSum& total = batch.normal_sums[batch.source_vertex[cluster.first_vertex + v]];
+        for (u32 v : across_warp(meshlet.vertex_count)) {
+            NormalSum& total = batch.normal_sums[batch.source_vertex[meshlet.first_vertex + v]];
             add_to(total.normal, sums[v].normal);
             atomicAdd(&total.area, sums[v].area);
         }
@@ -54,7 +54,7 @@ KERNEL void sum_normals(const __grid_constant__ Batch batch) {
 }
 
 // The same sums, straight from the user's triangles: for a piece of a mesh that is too large.
-KERNEL void sum_source_normals(const __grid_constant__ Batch batch) {
+KERNEL void sum_source_normals(CONSTANT Batch batch) {
     for (u32 g : each_block(batch.group_count)) {
         SourceGroup group(batch, g);
         for (u32 i : across_block(group.count)) {
@@ -71,7 +71,7 @@ KERNEL void sum_source_normals(const __grid_constant__ Batch batch) {
 }
 
 // Most meshes end here. One with doubtful vertices goes on to the two kernels below.
-KERNEL void finish_normals(const __grid_constant__ Batch batch) {
+KERNEL void finish_normals(CONSTANT Batch batch) {
     bool has_doubts = false;
     for (u32 v : each_thread(u32(batch.totals[0]))) {
         const NormalSum sum = batch.normal_sums[batch.source_vertex[v]];
@@ -83,9 +83,9 @@ KERNEL void finish_normals(const __grid_constant__ Batch batch) {
 }
 
 // Sums n nᵀ by area, which is the same for n and −n, at the doubtful vertices.
-KERNEL void sum_normal_tensors(const __grid_constant__ Batch batch) {
-    for_each_cluster(batch, [&](const SourceGroup& group, u32 c) {
-        const u32* sources = batch.source_vertex + batch.first_vertices[group.first_cluster + c];
+KERNEL void sum_normal_tensors(CONSTANT Batch batch) {
+    for_each_meshlet(batch, [&](const SourceGroup& group, u32 c) {
+        const u32* sources = batch.source_vertex + batch.first_vertices[group.first_meshlet + c];
         for_each_normal(batch, group, c, [&](u32 corners, double3 n) {
             const double3 unit = n * (1 / max(length(n), 1e-300));
             for (int k = 0; k < 3; k++) {
@@ -101,7 +101,7 @@ KERNEL void sum_normal_tensors(const __grid_constant__ Batch batch) {
 
 // Where the triangles lie about one plane, its normal is the tensor's main axis. Multiplying by the
 // tensor again and again finds that, and the length that it keeps says how flat they lie.
-KERNEL void settle_doubtful_normals(const __grid_constant__ Batch batch) {
+KERNEL void settle_doubtful_normals(CONSTANT Batch batch) {
     for (u32 v : each_thread(u32(batch.totals[0]))) {
         const NormalSum sum = batch.normal_sums[batch.source_vertex[v]];
         if (!is_doubtful(sum)) continue;

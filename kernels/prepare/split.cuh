@@ -1,5 +1,5 @@
-// Splits a group of triangles into compact clusters, as a k-d tree does: sort along the longest
-// axis, cut in half, and repeat. Compact clusters have tight boxes and share most of their
+// Splits a group of triangles into compact meshlets, as a k-d tree does: sort along the longest
+// axis, cut in half, and repeat. Compact meshlets have tight boxes and share most of their
 // vertices.
 #pragma once
 
@@ -64,7 +64,7 @@ DEVICE void sort_along_longest_axis(SplitMemory& memory, u16* order, u32 count) 
     __syncthreads();
 }
 
-// Fills memory.order, in which each run of 128 is a cluster. triangle(i) is the group's i-th.
+// Fills memory.order, in which each run of 128 is a meshlet. triangle(i) is the group's i-th.
 template <class Triangle>
 DEVICE void split_group(SplitMemory& memory, const SourceGroup& group, Triangle triangle) {
     Bounds bounds;
@@ -79,7 +79,7 @@ DEVICE void split_group(SplitMemory& memory, const SourceGroup& group, Triangle 
         memory.order[i] = i;
     }
     __syncthreads();
-    for (u32 size = GROUP_TRIANGLES; size > CLUSTER_TRIANGLES; size /= 2) {
+    for (u32 size = GROUP_TRIANGLES; size > MESHLET_TRIANGLES; size /= 2) {
         for (u32 first = 0; first + size / 2 < group.count; first += size) {
             sort_along_longest_axis(memory, memory.order + first, min(size, group.count - first));
         }

@@ -2,7 +2,7 @@
 // Few triangles need it: the guard band lies far outside the image.
 #pragma once
 
-#include "raster/rules.cuh"
+#include "raster/setup.cuh"
 
 constexpr int PLANES = 5;
 constexpr int MAX_CORNERS = 3 + PLANES;
@@ -69,7 +69,33 @@ DEVICE bool clip_segment(DepthRule rule, float3& from, float3& to) {
 }
 
 DEVICE Snapped snap_clipped(DepthRule rule, float3 clip) {
-    Snapped s = snap(rule, clip);
-    constexpr int LIMIT = int(GUARD_BAND);  // Rounding may have left it just outside.
-    return {min(max(s.x, -LIMIT), LIMIT), min(max(s.y, -LIMIT), LIMIT), s.z};
+    const Snapped s = snap(rule, clip);  // Rounding may leave it just outside.
+    return {min(max(s.x, -GUARD_BAND), GUARD_BAND), min(max(s.y, -GUARD_BAND), GUARD_BAND), s.z};
+}
+
+// Triangle t of a source in vertex/meshlet.cuh.
+template <class Source>
+DEVICE Unclipped unclipped_of(const Source& source, int t, u64 id_base) {
+    auto corner = [&](int k) { return source.clip(corner_of(source.corners(t), k)); };
+    return {{corner(0), corner(1), corner(2)}, source.sides(t), source.id(t) - id_base};
+}
+
+DEVICE bool reaches_near_plane(DepthRule rule, const Unclipped& t) {
+    return t.clip[0].z >= rule.near || t.clip[1].z >= rule.near || t.clip[2].z >= rule.near;
+}
+
+// Clips a triangle, and calls draw(setup) for each of the fan of triangles that is left.
+template <class Draw>
+DEVICE void for_each_clipped(const Framebuffer& frame, DepthRule rule, const Unclipped& source,
+                             Draw draw) {
+    const float3* clip = source.clip;
+    if (!source.sides || !is_finite(clip[0]) || !is_finite(clip[1]) || !is_finite(clip[2])) return;
+    const Polygon polygon = clip_triangle(rule, clip);
+    auto corner = [&](int i) { return snap_clipped(rule, to_float(polygon.corners[i])); };
+    if (LAYERS && polygon.count > 3) *frame.lists.has_clipped = 1;
+    for (int i = 2; i < polygon.count; i++) {
+        const Triangle triangle = {corner(0), corner(i - 1), corner(i)};
+        if (triangle.box(frame).pixels() > 0 && is_allowed(source.sides, triangle.area()))
+            draw(queue_entry(frame, triangle, source.id));
+    }
 }

@@ -1,7 +1,6 @@
 // Builds bounding-volume hierarchies: sort the items along a Morton curve, cut the sorted list
 // wherever the curve crosses the middle of a cell, and fit boxes from the leaves upwards. This is
 // a linear BVH (Lauterbach and others, 2009) with eight children to a node.
-#include "common/views.cuh"
 #include "prepare/morton.cuh"
 #include "prepare/source.cuh"
 #include "raytrace/placement.cuh"
@@ -11,7 +10,7 @@ constexpr int LAST_MORTON_LEVEL = MAX_TREE_DEPTH - 12;
 
 DEVICE LeafTriangle triangle_in(const Geometry& geometry, u32 slot) {
     const float3* positions =
-        geometry.positions + geometry.clusters[slot / CLUSTER_TRIANGLES].first_vertex;
+        geometry.positions + geometry.meshlets[slot / MESHLET_TRIANGLES].first_vertex;
     const u32 word = geometry.corners[slot];
     const float3 a = positions[corner_of(word, 0)], b = positions[corner_of(word, 1)],
                  c = positions[corner_of(word, 2)];
@@ -56,7 +55,7 @@ DEVICE u32 tree_of(const Forest& forest, u32 item) {
 
 // A key is the tree, whether the item is large, the Morton code and the item. One huge wall among
 // small things would swell every box above it, so large items get branches of their own.
-KERNEL void make_tree_keys(const __grid_constant__ Forest forest) {
+KERNEL void make_tree_keys(CONSTANT Forest forest) {
     for (u32 item : each_thread(forest.item_count)) {
         const u32 tree = tree_of(forest, item), index = item - forest.ranges[tree].first;
         Box whole = forest.box;
@@ -97,7 +96,7 @@ DEVICE void merge(Bounds& bounds, Bounds other) {
 }
 
 // Gives each node of one level its children, by cutting the longest list in two up to seven times.
-KERNEL void split_nodes(const __grid_constant__ Forest forest, u32 first, u32 count, int level) {
+KERNEL void split_nodes(CONSTANT Forest forest, u32 first, u32 count, int level) {
     for (u32 i : each_thread(count)) {
         Children parts = {};
         parts.first[0] = forest.ranges[first + i].first;
@@ -140,7 +139,7 @@ DEVICE Bounds fill_leaf(const Forest& forest, u32 first, u32 count) {
 }
 
 // Fits the boxes of one level's children. The level below must be done.
-KERNEL void fit_nodes(const __grid_constant__ Forest forest, u32 first, u32 count) {
+KERNEL void fit_nodes(CONSTANT Forest forest, u32 first, u32 count) {
     for (u32 i : each_thread(count * BRANCHES)) {
         const u32 node = first + i / BRANCHES, k = i % BRANCHES;
         u32 start = forest.children[node].first[k];
@@ -168,36 +167,35 @@ KERNEL void fit_nodes(const __grid_constant__ Forest forest, u32 first, u32 coun
 }
 
 // Runs in every frame, since rays start from the eye: that keeps a scene far from the origin sharp.
-KERNEL void place_targets(const __grid_constant__ Pipeline p,
-                          const __grid_constant__ Tracing scene) {
-    start_kernel(p);
+KERNEL void place_targets(CONSTANT Framebuffer frame, CONSTANT TracePass pass, u64* start_time) {
+    note_start(start_time);
     if (blockIdx.x == 0 && threadIdx.x == 0) {
-        *scene.counts = {};
+        *pass.counts = {};
         UNROLL for (int k = 0; k < 3; k++) {
-            const double3 row = scene.space.rows[k];
-            scene.to_tree[k] =
-                extend(to_float(row), float(dot(row, p.view->eye - scene.space.center)));
+            const double3 row = pass.space.rows[k];
+            pass.to_tree[k] =
+                extend(to_float(row), float(dot(row, frame.view->eye - pass.space.center)));
         }
     }
-    for (u32 i : each_thread(scene.target_count)) {
-        const Instance& instance = p.instances[i];
-        const Mesh& mesh = p.meshes[instance.mesh];
-        const Material& material = p.materials[instance.material];
-        const Placement m(instance, mesh, p.view->eye);
+    for (u32 i : each_thread(pass.target_count)) {
+        const Instance& instance = pass.shading.scene.instances[i];
+        const Mesh& mesh = pass.shading.scene.meshes[instance.mesh];
+        const Material& material = pass.shading.scene.materials[instance.material];
+        const Placement m(instance, mesh, frame.view->eye);
         const double per_volume = 1 / m.volume();
         auto row = [&](double3 r) {
             return extend(to_float(r * per_volume), float(-dot(r, m.offset) * per_volume));
         };
         // A ray that has entered solid glass must find its way out again, through a back face.
-        const bool is_solid = scene.bounces > 0 && material.transmission > 0 && material.ior > 1;
-        scene.targets[i] = {{row(cross(m.y, m.z)), row(cross(m.z, m.x)), row(cross(m.x, m.y))},
-                            scene.trees[instance.mesh],
-                            reach_of(mesh),
-                            !material.double_sided && !is_solid,
-                            scene.casts_shadow[instance.material],
-                            material.is_layered,
-                            per_volume < 0,
-                            scene.is_in_tree_space[i],
-                            {to_float(m.x), to_float(m.y), to_float(m.z), to_float(m.offset)}};
+        const bool is_solid = pass.bounces > 0 && material.transmission > 0 && material.ior > 1;
+        pass.targets[i] = {{row(cross(m.y, m.z)), row(cross(m.z, m.x)), row(cross(m.x, m.y))},
+                           pass.trees[instance.mesh],
+                           reach_of(mesh),
+                           !material.double_sided && !is_solid,
+                           pass.casts_shadow[instance.material],
+                           material.is_layered,
+                           per_volume < 0,
+                           pass.is_in_tree_space[i],
+                           {to_float(m.x), to_float(m.y), to_float(m.z), to_float(m.offset)}};
     }
 }

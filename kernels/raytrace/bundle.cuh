@@ -63,7 +63,7 @@ struct Bundle {
                 per_step.axis[k].vector[v] = per * sign;
                 enter_offset.axis[k].vector[v] = (-place - slack) * per;
                 leave_offset.axis[k].vector[v] = (slack - place) * per;
-                const auto is_in = LANES == 1 ? all(0.0f) < never : start.vector[v] < never;
+                const auto is_in = RAYS == 1 ? all(0.0f) < never : start.vector[v] < never;
                 least = is_in ? min(least, per) : least, most = is_in ? min(most, -per) : most;
                 front = is_in ? min(front, -place - slack) : front;
                 rear = is_in ? min(rear, place - slack) : rear;
@@ -93,7 +93,7 @@ struct Bundle {
         auto side = [&](int k) {
             return node.planes[(k + 3) * BRANCHES + child] - node.planes[k * BRANCHES + child];
         };
-        return LANES == 1 || side(0) + side(1) + side(2) > 6 * mad(t, widening, width);
+        return RAYS == 1 || side(0) + side(1) + side(2) > 6 * mad(t, widening, width);
     }
 
     // The slab test: a ray is in a box while it is between all three pairs of planes. Gives a bit
@@ -120,10 +120,10 @@ template <class Visit>
 DEVICE void for_each_bundle(const Rays& rays, float3 reach, Visit visit) {
     RayFloats waiting = rays.start;
     do {
-        LaneMask left = 0;
+        RayMask left = 0;
         FOR_VECTORS(v)
-        left |= LaneMask(where_at_most(waiting.vector[v], all(FLOAT_MAX))) << v * VECTOR_SIZE;
+        left |= RayMask(where_at_most(waiting.vector[v], all(FLOAT_MAX))) << v * VECTOR_SIZE;
         if (!left) return;
-        visit(Bundle(rays, waiting, first_lane(left), reach));
-    } while (LANES > 1);
+        visit(Bundle(rays, waiting, first_ray(left), reach));
+    } while (RAYS > 1);
 }

@@ -18,22 +18,22 @@ constexpr u32 COHERENT = 1 << 16;
 
 // `function` is rtcIntersect1, 8 or 16.
 template <int N>
-DEVICE void intersect_run(const Pipeline& p, Run run, u64 function, u64 scene) {
-    const View& view = *p.view;
+DEVICE void intersect_run(const Framebuffer& frame, Run run, u64 function, u64 scene) {
+    const View& view = *frame.view;
     Rays rays;
     Hits hits;
-    camera_rays(p, run, {0, 0}, rays);
+    camera_rays(frame, run, {0, 0}, rays);
     const float eye[3] = {float(view.eye.x), float(view.eye.y), float(view.eye.z)}, far = view.far;
     EmbreeQuery query = {COHERENT, ~0u};
-    for (int first = 0; first < LANES; first += N) {
+    for (int first = 0; first < RAYS; first += N) {
         EmbreeRays<N> packet;
         alignas(64) int is_valid[N];
         VECTORIZE for (int i = 0; i < N; i++) {
             FOR_AXES(k) {
-                packet.origin[k][i] = rays.origin.axis[k].lane[first + i] + eye[k];
-                packet.direction[k][i] = rays.direction.axis[k].lane[first + i];
+                packet.origin[k][i] = rays.origin.axis[k].ray[first + i] + eye[k];
+                packet.direction[k][i] = rays.direction.axis[k].ray[first + i];
             }
-            packet.near[i] = rays.start.lane[first + i], packet.far[i] = far;
+            packet.near[i] = rays.start.ray[first + i], packet.far[i] = far;
             packet.time[i] = packet.flags[i] = 0, packet.mask[i] = ~0u;
             packet.primitive[i] = packet.geometry[i] = packet.instance[i] = NOTHING;
             is_valid[i] = -int(packet.near[i] < infinity());
@@ -46,20 +46,20 @@ DEVICE void intersect_run(const Pipeline& p, Run run, u64 function, u64 scene) {
         }
         VECTORIZE for (int i = 0; i < N; i++) {
             const int geometry = packet.geometry[i], instance = packet.instance[i];
-            hits.t.lane[first + i] = select(geometry == NOTHING, 0, packet.far[i]);
-            hits.instance.lane[first + i] = instance == NOTHING ? geometry : instance;
-            hits.triangle.lane[first + i] = packet.primitive[i];
+            hits.t.ray[first + i] = select(geometry == NOTHING, 0.0f, packet.far[i]);
+            hits.instance.ray[first + i] = instance == NOTHING ? geometry : instance;
+            hits.triangle.ray[first + i] = packet.primitive[i];
         }
     }
-    store_rays(run, view.depth, hits.t.lane);
-    store_rays(run, view.object_id, hits.instance.lane);
-    store_rays(run, view.triangle_id, hits.triangle.lane);
+    store_rays(run, view.depth, hits.t.ray);
+    store_rays(run, view.object_id, hits.instance.ray);
+    store_rays(run, view.triangle_id, hits.triangle.ray);
 }
 
-KERNEL void intersect_pixels(Pipeline p, u64 function, u64 scene, int packet_size) {
-    for_each_run(p, [&](Run run) {
-        if (packet_size == 1) intersect_run<1>(p, run, function, scene);
-        if (packet_size == 8) intersect_run<8>(p, run, function, scene);
-        if (packet_size == 16) intersect_run<16>(p, run, function, scene);
+KERNEL void intersect_pixels(Framebuffer frame, u64 function, u64 scene, int packet_size) {
+    for_each_run(frame, [&](Run run) {
+        if (packet_size == 1) intersect_run<1>(frame, run, function, scene);
+        if (packet_size == 8) intersect_run<8>(frame, run, function, scene);
+        if (packet_size == 16) intersect_run<16>(frame, run, function, scene);
     });
 }

@@ -2,64 +2,61 @@
 #pragma once
 
 #include "raytrace/point.cuh"
+#include "shading/lights.cuh"
 
 // On a coarse mesh, flat triangles shade their neighbours where the smooth surface that they stand
 // for would not. So when the light's cosine is under this, shadow rays start on that surface.
 constexpr float GRAZING = 0.5f;
 
 struct Points {
-    SurfacePoint at[LANES];
-    LaneMask lit;  // Those that are shaded by lights.
+    SurfacePoint at[RAYS];
+    RayMask lit;  // Those that are shaded by lights.
 };
 
 // Multiplies `share` by what each ray's way lets through: tinted by glass, and thinned by alpha.
-DEVICE void cast_shadows(const Pipeline& p, const Tracing& scene, const Points& points, Rays& rays,
-                         const RayFloats& end, float3* share) {
+DEVICE void cast_shadows(const Framebuffer& frame, const TracePass& pass, const Points& points,
+                         Rays& rays, const RayFloats& end, float3* share) {
     Passed passed;
     FOR_VECTORS(v) passed.vector[v] = all(NOTHING);
     for (bool goes_on = true; goes_on;) {
         Hits hits;
         hits.t = end;
-        trace<true>(scene, rays, passed, hits);
+        trace<true>(pass, rays, passed, hits);
         goes_on = false;
-        for (int i = 0; i < LANES; i++) {
-            rays.start.lane[i] = infinity();
-            if (hits.instance.lane[i] == NOTHING) continue;
-            if (hits.t.lane[i] == BLOCKED) {
+        for (int i = 0; i < RAYS; i++) {
+            rays.start.ray[i] = infinity();
+            if (hits.instance.ray[i] == NOTHING) continue;
+            if (hits.t.ray[i] == BLOCKED) {
                 share[i] = splat(0);
                 continue;
             }
             const float3 direction = rays.direction[i];
             const SurfacePoint blocker = point_at(
-                p, scene, hits, i, direction,
-                Neighbours::of_bounced_ray(*p.view, direction, length(points.at[i].position)),
+                frame, pass, hits, i, direction,
+                Neighbours::of_bounced_ray(*frame.view, direction, length(points.at[i].position)),
                 points.at[i].f.pixel * float(1 << SUBPIXEL_BITS));
             share[i] *= blocker.through(xyz(blocker.f.color));
-            if (!(largest(share[i]) > scene.min_energy)) continue;
-            rays.start.lane[i] = max(hits.t.lane[i], 1e-30f),
-            passed.lane[i] = hits.instance.lane[i];
+            if (!(largest(share[i]) > pass.min_energy)) continue;
+            rays.start.ray[i] = max(hits.t.ray[i], 1e-30f), passed.ray[i] = hits.instance.ray[i];
             goes_on = true;
         }
     }
 }
 
 // Adds what one light gives each point to `total`.
-DEVICE void add_light(const Pipeline& p, const Tracing& scene, const Light& light,
-                      const Points& points, const Inputs& inputs, float3* total,
-                      RayCounts& counts) {
-    Lanes3 direction;
-    float arriving[LANES];
-    trace_light(light, inputs, LANES, direction, arriving);
-    float3 given[LANES], share[LANES];
+DEVICE void add_light(const Framebuffer& frame, const TracePass& pass, const Light& light,
+                      const Points& points, float3* total, RayCounts& counts) {
+    float3 given[RAYS], share[RAYS];
     Rays rays = {};
     RayFloats end = {};
     FOR_VECTORS(v) rays.start.vector[v] = all(infinity());
-    const bool casts = scene.all_lights_cast || (scene.marked_lights_cast && light.shadow);
+    const bool casts = pass.all_lights_cast || (pass.marked_lights_cast && light.shadow);
     int count = 0;
-    for_each_lane(points.lit, [&](int i) {
+    for_each_ray(points.lit, [&](int i) {
         const SurfacePoint& point = points.at[i];
-        const Beam beam = {direction[i], light.power * arriving[i]};
-        point.with_shader([&](auto shader, const auto& f) { given[i] = shader.light(f, beam); });
+        const Beam beam = beam_from(light, point.position);
+        with_shader(*point.material, point.varyings,
+                    [&](auto shader) { given[i] = shader.light(point.f, beam); });
         share[i] = splat(1);
         if (!casts || !(largest(given[i]) > 0)) return;  // Then a shadow would change nothing.
         const float grazing = saturate(2 - 2 / GRAZING * dot(point.face_normal, beam.direction));
@@ -70,35 +67,23 @@ DEVICE void add_light(const Pipeline& p, const Tracing& scene, const Light& ligh
         const bool is_lamp = light.place.w != 0;
         rays.origin.set(i, from),
             rays.direction.set(i, is_lamp ? normalize(to_lamp) : beam.direction);
-        rays.start.lane[i] = 0, end.lane[i] = is_lamp ? length(to_lamp) * 0.9999f : FLOAT_MAX;
+        rays.start.ray[i] = 0, end.ray[i] = is_lamp ? length(to_lamp) * 0.9999f : FLOAT_MAX;
         count++;
     });
-    if (count) cast_shadows(p, scene, points, rays, end, share);
+    if (count) cast_shadows(frame, pass, points, rays, end, share);
     counts.shadow_rays += count;
-    for_each_lane(points.lit, [&](int i) { total[i] += given[i] * share[i]; });
+    for_each_ray(points.lit, [&](int i) { total[i] += given[i] * share[i]; });
 }
 
 // Gives the light from all around each point, and what the lamps and suns add.
-DEVICE void light_points(const Pipeline& p, const Tracing& scene, const Points& points,
+DEVICE void light_points(const Framebuffer& frame, const TracePass& pass, const Points& points,
                          Surroundings* around, float3* direct, RayCounts& counts) {
-    Inputs inputs;
-    Lanes3 diffuse, reflected;
-    bool has_pbr = false;
-    for (int i = 0; i < LANES; i++) {  // Idle lanes copy a busy one, so that all hold sane numbers.
-        const SurfacePoint& point = points.at[points.lit >> i & 1 ? i : first_lane(points.lit)];
-        inputs.position.set(i, point.position), inputs.normal.set(i, point.f.normal);
-        inputs.to_eye.set(i, point.f.to_eye);
-        inputs.roughness[i] = point.f.roughness, inputs.metallic[i] = point.f.metallic;
-        diffuse.set(i, p.ambient), reflected.set(i, p.ambient), direct[i] = splat(0);
-        has_pbr |= point.material->is_pbr;
-    }
-    if (p.panorama) add_panorama(*p.panorama, has_pbr, inputs, LANES, diffuse, reflected);
-    for_each_lane(points.lit, [&](int i) {
-        const bool is_pbr = points.at[i].material->is_pbr;
-        const bool is_reached = is_pbr || (p.panorama && p.panorama->reach == REACH_ALL);
-        around[i] = {is_reached ? diffuse[i] : p.ambient, is_pbr ? reflected[i] : p.ambient};
+    const Lighting& lighting = pass.shading.lighting;
+    for_each_ray(points.lit, [&](int i) {
+        around[i] = surroundings_of(lighting, points.at[i].material->is_pbr, points.at[i].f);
+        direct[i] = splat(0);
     });
-    NO_UNROLL for (u32 index = 0; index < p.light_count; index++) {
-        add_light(p, scene, p.lights[index], points, inputs, direct, counts);
+    NO_UNROLL for (u32 index = 0; index < lighting.light_count; index++) {
+        add_light(frame, pass, lighting.lights[index], points, direct, counts);
     }
 }

@@ -111,7 +111,7 @@ constexpr float BLOCKED = -1;  // The t of a shadow ray that has met something o
 // Fills `hits`, whose t must say where each ray ends. A shadow ray stops at anything opaque,
 // nearest or not.
 template <bool IS_SHADOW>
-DEVICE void trace(const Tracing& scene, const Rays& rays, const Passed& passed, Hits& hits) {
+DEVICE void trace(const TracePass& pass, const Rays& rays, const Passed& passed, Hits& hits) {
     auto search_mesh = [&](int instance, const Target& target, const Bundle& bundle,
                            const Shear& shear) {
         const bool is_single_sided = !IS_SHADOW && target.is_single_sided;
@@ -124,7 +124,7 @@ DEVICE void trace(const Tracing& scene, const Rays& rays, const Passed& passed, 
                 const int child = __ffsll(leaves) - 1;
                 const u32 first = node.children.first[child], count = node.children.count[child];
                 prefetch(triangles + first, sizeof(LeafTriangle) * LEAF_TRIANGLES);
-                const u32 vectors = LANES == 1 ? 1 : bundle.vectors_entering(node, child, hits);
+                const u32 vectors = RAYS == 1 ? 1 : bundle.vectors_entering(node, child, hits);
                 FOR_VECTORS(v) {
                     VECTORIZE for (u32 i = 0; i < LEAF_TRIANGLES; i++) listed[v][lengths[v] + i] =
                         first + i;
@@ -149,18 +149,18 @@ DEVICE void trace(const Tracing& scene, const Rays& rays, const Passed& passed, 
         hits.instance.vector[v] = hits.triangle.vector[v] = all(NOTHING);
         hits.second.vector[v] = hits.third.vector[v] = all(0.0f);
     }
-    const float4* to_tree = in_global(scene.to_tree);
+    const float4* to_tree = in_global(pass.to_tree);
     const float3 eye = {to_tree[0].w, to_tree[1].w, to_tree[2].w};
     Rays in_tree;
     move_rays(to_tree, rays, rays.start, in_tree);
-    for_each_bundle(in_tree, scene.reach + absolute(eye), [&](const Bundle& outer) {
+    for_each_bundle(in_tree, pass.reach + absolute(eye), [&](const Bundle& outer) {
         const Shear shear(in_tree, outer);
-        walk<false>(scene.nodes, 0, outer, hits, [&](const TreeNode& node, u32 leaf) {
+        walk<false>(pass.nodes, 0, outer, hits, [&](const TreeNode& node, u32 leaf) {
             const int instance = node.children.first[__ffsll(leaf) - 1];
-            const Target& target = in_global(scene.targets)[instance];
+            const Target& target = in_global(pass.targets)[instance];
             if (IS_SHADOW && !target.casts_shadow) return;
             // Setting up a packet costs as much as searching a small mesh. A lone ray's is cheap.
-            if (LANES > 1 && target.is_in_tree_space)
+            if (RAYS > 1 && target.is_in_tree_space)
                 return search_mesh(instance, target, outer, shear);
             Rays moved;
             move_rays(target.to_mesh, rays, outer.start, moved);

@@ -46,7 +46,7 @@ struct Shear {
                          c = px[0] * py[1] - py[0] * px[1];
             const Floats inside = max(min(a, min(b, c)), back_limit - max(a, max(b, c)));
             // A CPU would lose more by mispredicting this branch than it gains.
-            if (LANES == 1 && !where_at_most(all(0.0f), inside)) continue;
+            if (RAYS == 1 && !where_at_most(all(0.0f), inside)) continue;
             const Floats per_area = 1 / (a + b + c), w1 = b * per_area, w2 = c * per_area;
             const Floats here =
                 mad(w1, pz[1] - pz[0], mad(w2, pz[2] - pz[0], pz[0] - origin_z.vector[v])) *

@@ -1,4 +1,4 @@
-// A thread traces LANES rays together: one on a GPU, and on a CPU a packet of several vectors.
+// A thread traces RAYS rays together: one on a GPU, and on a CPU a packet of several vectors.
 // `Floats` and `Ints` are one such vector, or plain numbers. Arithmetic, comparisons and `?:` read
 // the same either way. Traversal branches on "does any ray ...?", which no compiler vectorises.
 #pragma once
@@ -7,8 +7,7 @@
 #include <immintrin.h>
 #endif
 
-#include "common/lanes.cuh"
-#include "common/layouts.cuh"
+#include "raytrace/packets.cuh"
 
 #ifdef GPUPIPE_CPU
 #if defined(__AVX512DQ__)
@@ -56,7 +55,7 @@ DEVICE float least_of(float a) { return a; }
 DEVICE float magnitude(float a) { return fabsf(a); }
 #endif
 
-constexpr int VECTORS = LANES / VECTOR_SIZE;
+constexpr int VECTORS = RAYS / VECTOR_SIZE;
 #define FOR_VECTORS(v) UNROLL for (int v = 0; v < VECTORS; v++)
 #define FOR_AXES(k) UNROLL for (int k = 0; k < 3; k++)
 #ifdef GPUPIPE_CPU  // A node's children fill a vector too.
@@ -86,7 +85,7 @@ DEVICE float infinity() { return __uint_as_float(0x7F800000); }
 // A value for each ray, to be reached a ray or a vector at a time.
 template <class Number, class Vector>
 union PerRay {
-    Number lane[LANES];
+    Number ray[RAYS];
     Vector vector[VECTORS];
 };
 typedef PerRay<float, Floats> RayFloats;
@@ -95,14 +94,14 @@ typedef PerRay<int, Ints> RayInts;
 struct RayVectors {
     RayFloats axis[3];
     DEVICE float3 operator[](int i) const {
-        return {axis[0].lane[i], axis[1].lane[i], axis[2].lane[i]};
+        return {axis[0].ray[i], axis[1].ray[i], axis[2].ray[i]};
     }
     DEVICE void set(int i, float3 v) {
-        axis[0].lane[i] = v.x, axis[1].lane[i] = v.y, axis[2].lane[i] = v.z;
+        axis[0].ray[i] = v.x, axis[1].ray[i] = v.y, axis[2].ray[i] = v.z;
     }
     // An index that is not a constant would move the whole struct out of a GPU's registers.
     DEVICE Floats along(int k, int v) const {
-        if (LANES > 1) return axis[k].vector[v];
+        if (RAYS > 1) return axis[k].vector[v];
         return k == 0 ? axis[0].vector[v] : k == 1 ? axis[1].vector[v] : axis[2].vector[v];
     }
 };

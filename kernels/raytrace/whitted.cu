@@ -8,18 +8,18 @@
 // surroundings that the rasterizer shows.
 constexpr float POLISHED = 0.1f, MATT = 0.45f;
 
-// A branch of the tree of rays, for each lane.
+// A branch of the tree of rays, for each pixel.
 struct Branch {
     Rays rays;
     Passed passed;
-    float3 weight[LANES];
-    float3 sky[LANES];       // What a reflected ray sees if it hits nothing.
-    float travelled[LANES];  // Before its origin.
-    u8 bounces[LANES];
+    float3 weight[RAYS];
+    float3 sky[RAYS];       // What a reflected ray sees if it hits nothing.
+    float travelled[RAYS];  // Before its origin.
+    u8 bounces[RAYS];
     bool is_reflected;  // If not, a ray that hits nothing shows the background.
 
-    DEVICE bool has_ray(int i) const { return rays.start.lane[i] < infinity(); }
-    // Makes lane i a ray that leaves the point that `parent` has hit, from the side `side`.
+    DEVICE bool has_ray(int i) const { return rays.start.ray[i] < infinity(); }
+    // Makes ray i a ray that leaves the point that `parent` has hit, from the side `side`.
     DEVICE void bounce(int i, const Branch& parent, const SurfacePoint& point, float side,
                        float3 direction) {
         travelled[i] = parent.travelled[i] + length(point.position - parent.rays.origin[i]);
@@ -28,7 +28,7 @@ struct Branch {
         const float3 out = point.face_normal * side;
         rays.direction.set(i, normalize(direction + out * max(0.01f - dot(direction, out), 0.0f)));
         rays.origin.set(i, point.position + out * point.clearance);
-        rays.start.lane[i] = 0, passed.lane[i] = NOTHING;
+        rays.start.ray[i] = 0, passed.ray[i] = NOTHING;
     }
 };
 
@@ -43,33 +43,34 @@ DEVICE bool refract(float3 direction, float3 normal, float ratio, float3& bent) 
 
 // What the rays of a run of pixels have gathered.
 struct Tracer {
-    const Pipeline& p;
-    const Tracing& scene;
+    const Framebuffer& frame;
+    const TracePass& pass;
     RayCounts& counts;
     Run run;
-    float3 light[LANES], through[LANES];  // A pixel is light + through × the background.
+    float3 light[RAYS], through[RAYS];  // A pixel is light + through × the background.
 
-    DEVICE bool is_worth_a_ray(float3 weight) const { return largest(weight) > scene.min_energy; }
+    DEVICE bool is_worth_a_ray(float3 weight) const { return largest(weight) > pass.min_energy; }
 
     DEVICE void find_points(const Branch& branch, Hits& hits, Points& points) {
-        const View& view = *p.view;
-        for (int i = 0; i < LANES; i++) hits.t.lane[i] = branch.bounces[i] ? FLOAT_MAX : view.far;
-        trace<false>(scene, branch.rays, branch.passed, hits);
+        const View& view = *frame.view;
+        for (int i = 0; i < RAYS; i++) hits.t.ray[i] = branch.bounces[i] ? FLOAT_MAX : view.far;
+        trace<false>(pass, branch.rays, branch.passed, hits);
         points.lit = 0;
-        for (int i = 0; i < LANES; i++) {
-            const int instance = hits.instance.lane[i];
+        for (int i = 0; i < RAYS; i++) {
+            const int instance = hits.instance.ray[i];
             if (instance == NOTHING) continue;
             const float3 direction = branch.rays.direction[i];
-            const float t = hits.t.lane[i];
+            const float t = hits.t.ray[i];
             // Samples lie closer than pixels, but a mask must cut the same holes for all.
             const float step =
-                scene.targets[instance].is_layered ? 1 << SUBPIXEL_BITS : p.texture_step;
+                pass.targets[instance].is_layered ? 1 << SUBPIXEL_BITS : pass.shading.texture_step;
             const Neighbours neighbours =
                 branch.bounces[i]
                     ? Neighbours::of_bounced_ray(view, direction, branch.travelled[i] + t)
                     : Neighbours::of_camera_ray(view, direction, t, step);
-            points.at[i] = point_at(p, scene, hits, i, direction, neighbours, pixel_center(run, i));
-            points.lit |= LaneMask(points.at[i].is_lit() && points.at[i].coverage() > 0) << i;
+            points.at[i] =
+                point_at(frame, pass, hits, i, direction, neighbours, pixel_center(run, i));
+            points.lit |= RayMask(points.at[i].is_lit() && points.at[i].coverage() > 0) << i;
         }
     }
 
@@ -78,35 +79,36 @@ struct Tracer {
                                     Surroundings around, float3 direct, Branch& mirror) {
         const Fragment& f = point.f;
         if (point.material->is_pbr && point.material->blend != BLEND_MULTIPLY &&
-            branch.bounces[i] < scene.bounces) {
+            branch.bounces[i] < pass.bounces) {
             const float polish = 1 - smoothstep(POLISHED, MATT, f.roughness);
             const float3 weight =
                 branch.weight[i] * PBR{}.ambient(f, {splat(0), splat(polish)}) * point.coverage();
             if (is_worth_a_ray(weight)) {
                 mirror.bounce(i, branch, point, 1, reflect(-f.to_eye, f.normal));
-                mirror.weight[i] = weight, mirror.sky[i] = around.reflected * p.exposure;
+                mirror.weight[i] = weight,
+                mirror.sky[i] = around.reflected * pass.shading.lighting.exposure;
                 around.reflected *= 1 - polish;
                 counts.reflected_rays++;
             }
         }
-        point.with_shader(
-            [&](auto shader, const auto& own) { direct += shader.ambient(own, around); });
-        return (direct + f.emissive) * p.exposure;
+        with_shader(*point.material, point.varyings,
+                    [&](auto shader) { direct += shader.ambient(f, around); });
+        return (direct + f.emissive) * pass.shading.lighting.exposure;
     }
 
     // Sends ray i on through the point: bent by solid glass, and else straight, which is no bounce.
     DEVICE void pass_through(int i, Branch& branch, const SurfacePoint& point, const Hits& hits) {
         const Fragment& f = point.f;
         const float ior = point.material->ior;
-        if (ior > 1 && branch.bounces[i] < scene.bounces &&
+        if (ior > 1 && branch.bounces[i] < pass.bounces &&
             largest(point.transmitted()) > 1 - point.coverage()) {
             float3 bent;
             const bool crosses = refract(-f.to_eye, f.normal, f.facing > 0 ? 1 / ior : ior, bent);
             branch.bounce(i, branch, point, crosses ? -1 : 1, bent);
             counts.refracted_rays++;
         } else {
-            branch.rays.start.lane[i] = max(hits.t.lane[i], 1e-30f);
-            branch.passed.lane[i] = hits.instance.lane[i];
+            branch.rays.start.ray[i] = max(hits.t.ray[i], 1e-30f);
+            branch.passed.ray[i] = hits.instance.ray[i];
         }
     }
 
@@ -115,16 +117,16 @@ struct Tracer {
     DEVICE void follow(Branch& branch, Branch& mirror) {
         Hits hits;
         Points points;
-        Surroundings around[LANES];
-        float3 direct[LANES];
+        Surroundings around[RAYS];
+        float3 direct[RAYS];
         find_points(branch, hits, points);
-        if (points.lit) light_points(p, scene, points, around, direct, counts);
+        if (points.lit) light_points(frame, pass, points, around, direct, counts);
         mirror = {}, mirror.is_reflected = true;
-        for (int i = 0; i < LANES; i++) {
-            mirror.rays.start.lane[i] = infinity();
+        for (int i = 0; i < RAYS; i++) {
+            mirror.rays.start.ray[i] = infinity();
             if (!branch.has_ray(i)) continue;
-            branch.rays.start.lane[i] = infinity();
-            if (hits.instance.lane[i] == NOTHING) {
+            branch.rays.start.ray[i] = infinity();
+            if (hits.instance.ray[i] == NOTHING) {
                 if (branch.is_reflected) light[i] += branch.weight[i] * branch.sky[i];
                 if (!branch.is_reflected) through[i] += branch.weight[i];
                 continue;
@@ -148,14 +150,14 @@ struct Tracer {
     DEVICE void trace_sample(float2 offset) {
         Branch stack[MAX_BOUNCES + 2];
         stack[0] = {};
-        camera_rays(p, run, offset, stack[0].rays);
-        for (int i = 0; i < LANES; i++) {
-            stack[0].weight[i] = splat(1), stack[0].passed.lane[i] = NOTHING;
+        camera_rays(frame, run, offset, stack[0].rays);
+        for (int i = 0; i < RAYS; i++) {
+            stack[0].weight[i] = splat(1), stack[0].passed.ray[i] = NOTHING;
             counts.camera_rays += stack[0].has_ray(i);
             if (LENS && !stack[0].has_ray(i)) through[i] += splat(1);
         }
         for (int top = 0; top >= 0;) {
-            if (lanes_where([&](int i) { return stack[top].has_ray(i); })) {
+            if (rays_where([&](int i) { return stack[top].has_ray(i); })) {
                 follow(stack[top], stack[top + 1]);
                 top++;
             } else {
@@ -166,31 +168,36 @@ struct Tracer {
 };
 
 KERNEL void __launch_bounds__(128, 3)
-    trace_pixels(const __grid_constant__ Pipeline p, const __grid_constant__ Tracing scene) {
-    start_kernel(p);
+    trace_pixels(CONSTANT Framebuffer frame, CONSTANT TracePass pass, CONSTANT BlendPass blend,
+                 u64* start_time) {
+    note_start(start_time);
     RayCounts counts = {};
     u32 covered = 0;
-    for_each_run(p, [&](Run run) {
-        Tracer tracer = {p, scene, counts, run};
-        NO_UNROLL for (int s = 0; s < scene.sample_count; s++)
-            tracer.trace_sample(scene.samples[s]);
-        Sums sums;
-        for (int i = 0; i < LANES; i++) {
-            const int pixel = row_of(i) * RUN_WIDTH + column_of(i);
-            const bool is_in_image = run.x + column_of(i) < p.width && run.y + row_of(i) < p.height;
-            sums.light.set(pixel, tracer.light[i] / scene.sample_count);
-            sums.through.set(pixel,
-                             is_in_image ? tracer.through[i] / scene.sample_count : splat(1));
+    for_each_run(frame, [&](Run run) {
+        Tracer tracer = {frame, pass, counts, run};
+        NO_UNROLL for (int s = 0; s < pass.sample_count; s++) tracer.trace_sample(pass.samples[s]);
+        float4 linear[RAYS];
+        u32 bytes[RAYS];
+        const float weight = 1.0f / pass.sample_count;
+        FOR_RAYS(i) {
+            const bool shows = is_in_image(run, i);
+            const u32 output = (run.y + row_of(i)) * run.width + run.x + column_of(i);
+            const Veil mean = {tracer.light[i] * weight, tracer.through[i] * weight};
+            const Finished finished = finish_pixel(blend, mean, shows ? output : 0);
+            linear[i] = finished.linear;
+            bytes[i] = finished.bytes;
+            covered += shows & finished.is_covered;
         }
-        covered += finish_run(p, run, sums);
+        store_rays(run, frame.view->linear, linear);
+        store_rays(run, frame.view->color, bytes);
     });
-    count_covered(p, covered);
+    count_covered(frame, covered);
     auto report = [](u64& total, u64 mine) {
         mine = warp_sum(mine);
         if (lane_index() == 0 && mine) atomicAdd(&total, mine);
     };
-    report(scene.counts->camera_rays, counts.camera_rays);
-    report(scene.counts->shadow_rays, counts.shadow_rays);
-    report(scene.counts->reflected_rays, counts.reflected_rays);
-    report(scene.counts->refracted_rays, counts.refracted_rays);
+    report(pass.counts->camera_rays, counts.camera_rays);
+    report(pass.counts->shadow_rays, counts.shadow_rays);
+    report(pass.counts->reflected_rays, counts.reflected_rays);
+    report(pass.counts->refracted_rays, counts.refracted_rays);
 }

@@ -1,7 +1,7 @@
 // What a shader may call, beside CUDA's own maths and common/vector.cuh. The names are GLSL's.
 #pragma once
 
-#include "fragment/texture.cuh"
+#include "shading/texture.cuh"
 
 DEVICE float2 operator*(float s, float2 a) { return a * s; }
 DEVICE float3 operator*(float s, float3 a) { return a * s; }
@@ -36,30 +36,11 @@ MIXED(max, double)
 #endif
 #undef MIXED
 
-DEVICE float fract(float x) { return x - floorf(x); }
 DEVICE float step(float edge, float x) { return x < edge ? 0.0f : 1.0f; }
 DEVICE float smoothstep(float from, float to, float x) {
     float t = saturate((x - from) / (to - from));
     return t * t * (3 - 2 * t);
 }
 
-// A texture among the uniforms.
+// A texture among the uniforms. shading/texture.cuh has `sample`.
 typedef const Texture* Image;
-
-// `across` and `down` are how far uv moves from a pixel to its neighbours. They choose the mipmap.
-DEVICE float4 sample(Image image, float2 uv, float2 across = {0, 0}, float2 down = {0, 0}) {
-    Lookup lookup = plan_lookup(*image, uv, across, down);
-    float4 sum = {0, 0, 0, 0};
-    for (int tap = 0; tap < lookup.taps; tap++) {
-        float4 color[2];
-        for (int k = 0; k < 2; k++) {
-            int level = min(int(lookup.level) + k, image->level_count - 1);
-            Footprint f = footprint(*image, level, tap_place(*image, lookup, tap));
-            const u64* texels = image->texels + image->level_start[level];
-            color[k] = mix_texels(texels[f.upper + f.left], texels[f.upper + f.right],
-                                  texels[f.lower + f.left], texels[f.lower + f.right], f.within);
-        }
-        sum = sum + mix(color[0], color[1], fract(lookup.level));
-    }
-    return sum * tap_weight(lookup);
-}

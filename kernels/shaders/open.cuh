@@ -1,15 +1,15 @@
 // Opens the struct that a user's code becomes the body of. So the code sees its uniforms by name,
-// and its functions take the place of the material's. gpupipe/pipeline/shaders.py defines
+// and its functions take the place of the material's. gpupipe/pipeline/resources/shaders.py defines
 // SHADER, MODEL, NORMAL, UNIFORMS(X) and VARYINGS(X), and close.cuh ends the struct.
 #include "shaders/interface.cuh"
 
 #define DECLARE_UNIFORM(type, name) alignas(16) type name;
 #define DECLARE_VARYING(type, name, slot) type name;
 #define STORE_VARYING(type, name, slot) first[slot * u64(stride)] = to_slot(name);
-#define LOAD_VARYING(type, name, slot) from_slot(slots(slot), name);
+#define LOAD_VARYING(type, name, slot) from_slot(slots[slot], name);
 
 // clang-format off
-struct SHADER : MODEL {
+struct SHADER : WithVertex<MODEL> {
     UNIFORMS(DECLARE_UNIFORM)
     struct Vertex : VertexWith<NORMAL> {
         VARYINGS(DECLARE_VARYING)
@@ -17,6 +17,5 @@ struct SHADER : MODEL {
     };
     struct Fragment : ::Fragment {
         VARYINGS(DECLARE_VARYING)
-        template <class Slots>
-        DEVICE void load(Slots slots) { VARYINGS(LOAD_VARYING) }
+        DEVICE void load(const float4* slots) { VARYINGS(LOAD_VARYING) }
     };

@@ -1,5 +1,5 @@
 // The part of the Vertex stage that bends a mesh: morph targets, skinning, then a vertex shader.
-// It runs when a pose or a uniform has changed, and the clusters are then fitted to what it wrote.
+// It runs when a pose or a uniform has changed, and the meshlets are then fitted to what it wrote.
 // So culling stays exact, however far the vertices move. gpupipe/scene/posed.py is the twin.
 #include "common/parallel.cuh"
 #include "shaders/interface.cuh"
@@ -20,12 +20,12 @@ DEVICE float3 bend(const Deformation& d, u32 v, float3 rest, const float3* offse
 }
 
 #ifndef VERTEX_SHADER
-#define VERTEX_SHADER Unlit
+#define VERTEX_SHADER WithVertex<Unlit>
 #endif
 
 typedef VERTEX_SHADER VertexShader;
 
-KERNEL void deform_vertices(const __grid_constant__ Deformation d) {
+KERNEL void deform_vertices(CONSTANT Deformation d) {
     VertexShader shader = {};
     if (d.uniforms) shader = *reinterpret_cast<const VertexShader*>(d.uniforms);
     for (u32 v : each_thread(d.vertex_count)) {

@@ -1,23 +1,24 @@
-// The Vertex stage as launches of its own. A fused frame runs the same code inside
-// raster/raster.cu.
-#include "common/parallel.cuh"
-#include "common/views.cuh"
-#include "vertex/transform.cuh"
+// The Vertex stage as launches of its own. vertex.cuh has the overview.
+#include "vertex/instance.cuh"
+#include "vertex/meshlet.cuh"
 
-// A warp per cluster, for one chunk of the clusters that survived culling.
-KERNEL void transform_clusters(const __grid_constant__ Pipeline given) {
-    const Pipeline& p = start_kernel(given);
-    for (u32 item : each_warp(clusters_in_chunk(p))) {
-        PlacedCluster cluster(p, p.clusters[p.first_chunk_cluster + item]);
-        float3* clip = p.chunk_clip + item * p.vertex_stride;
-        for (u32 v : across_warp(cluster.vertex_count)) clip[v] = cluster.clip(v);
+// A warp per meshlet, and a lane per vertex.
+KERNEL void transform_meshlets(CONSTANT VertexPass pass, u64* start_time) {
+    note_start(start_time);
+    for (u32 i : each_warp(meshlets_in_chunk(pass))) {
+        const StoredMeshlet meshlet(pass, i);
+        for (u32 v : across_warp(meshlet.vertex_count)) {
+            meshlet.stored[v] = meshlet.to_clip(meshlet.positions[v]);
+        }
     }
 }
 
-// The rest serve gp.stages, which works on whole arrays with no clusters and no culling.
-KERNEL void place_instances(const __grid_constant__ Pipeline p) {
-    for (u32 i : each_thread(p.instance_count)) {
-        p.placed[i] = place_instance(p, *p.view, p.instances[i]);
+// The rest serve gp.stages, which works on whole arrays with no meshlets and no culling.
+KERNEL void place_instances(CONSTANT Framebuffer frame, CONSTANT SceneTables scene, u32 count,
+                            u64* start_time) {
+    note_start(start_time);
+    for (u32 i : each_thread(count)) {
+        scene.placed[i] = place_instance(scene, *frame.view, scene.instances[i], false);
     }
 }
 

@@ -16,9 +16,9 @@ from tests.support import AHEAD, quad, renderer, scene_of
 
 BARRIER = re.compile(r"__sync(?:warp|threads)\(\);")
 NOT_NEEDED = {
-    *[("raster/batch.cuh", index) for index in range(3)],  # They gather lanes, for speed.
+    *[("raster/raster.cuh", index) for index in range(3)],  # They gather lanes, for speed.
     ("prepare/split.cuh", 4),  # Up to the next barrier, a thread reads only what it wrote.
-    ("prepare/cluster.cu", 2),  # The next group writes nothing that is in use before its first.
+    ("prepare/meshlets.cu", 2),  # The next group writes nothing that is in use before its first.
 }
 BARRIERS = [
     (path.relative_to(KERNELS).as_posix(), index)
@@ -35,7 +35,7 @@ def globe(segments):
 
 
 def draw_a_globe():
-    made = renderer("simt", (128, 96), tuning={"occlusion_clusters": 0})
+    made = renderer("simt", (128, 96), tuning={"occlusion_meshlets": 0})
     for _ in range(2):
         made.render(globe(100), AHEAD)
 
@@ -62,7 +62,7 @@ def test_the_kernels_are_clean_as_they_stand(monkeypatch, draw):
         SimtDevice, "_launch", lambda self, one: (launched.add(one.kernel), launch(self, one))
     )
     draw()
-    assert "build_clusters" in launched
+    assert "build_meshlets" in launched
 
 
 @pytest.mark.slow

@@ -17,12 +17,12 @@ from gpupipe.devices import open_device
 from gpupipe.devices.sources import Module
 logging.basicConfig(level=logging.INFO)
 for _ in range(2):
-    open_device("cpu").load([Module("common/frame.cu"), Module("host/cpu.cpp")])
+    open_device("cpu").load([Module("common/frame.cu"), Module("cpu/runtime.cpp")])
 """
 LOAD_TWO = """
 from gpupipe.devices import open_device
 from gpupipe.devices.sources import Module
-open_device("cpu").load([Module("common/frame.cu"), Module("host/cpu.cpp")])
+open_device("cpu").load([Module("common/frame.cu"), Module("cpu/runtime.cpp")])
 """
 
 

@@ -8,7 +8,7 @@ from gpupipe.devices.cxx import find_compiler
 from gpupipe.devices.sources import Module
 from tests.support import wrap_compiler
 
-MODULE = Module("host/cpu.cpp")
+MODULE = Module("cpu/runtime.cpp")
 
 
 @pytest.mark.parametrize("command", ["/no/such/compiler", "false", "g++ 'unclosed"])

@@ -22,7 +22,7 @@ def copy_of_kernels(tmp_path):
 
 
 def run_on_simt(root, body):
-    source = f'#include "common/parallel.cuh"\nKERNEL void probe(u32* out) {{ {body} }}'
+    source = f'#include "common/layouts.cuh"\nKERNEL void probe(u32* out) {{ {body} }}'
     (root / "probe.cu").write_text(source)
     device = SimtDevice()
     out = device.allocate(4 * 64)

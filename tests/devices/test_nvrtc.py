@@ -27,9 +27,10 @@ def test_every_kernel_compiles_and_raster_never_spills(module, arch):
         assert {use.spilled_bytes for use in result.usage.values()} == {0}
 
 
-@pytest.mark.parametrize(
-    "module", [m for m in all_modules() if m.file.startswith(("raster/", "vertex/vertex"))], ids=str
-)
+EXACT = ("vertex/vertex.cu", "raster/meshlets.cu", "raster/queued.cu", "raster/sprites.cu")
+
+
+@pytest.mark.parametrize("module", [m for m in all_modules() if m.file in EXACT], ids=str)
 def test_the_exact_path_has_no_fused_or_approximate_arithmetic(module):
     ptx = compiled(module, "sm_90").ptx
     assert "mul.rn.f32" in ptx
@@ -38,7 +39,7 @@ def test_the_exact_path_has_no_fused_or_approximate_arithmetic(module):
 
 def test_that_search_would_find_such_arithmetic():
     assert {"fma.rn.f32", "rsqrt.approx.ftz.f32"} <= set(
-        INEXACT.findall(compiled(Module("blend/fused.cu"), "sm_90").ptx)
+        INEXACT.findall(compiled(Module("blend/blend.cu"), "sm_90").ptx)
     )
 
 

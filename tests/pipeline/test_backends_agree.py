@@ -16,7 +16,7 @@ from tests.random_scenes import (
 from tests.support import assert_identical, assert_same_frame, draw, quietly, renderer
 
 seeds = st.integers(0, 2**32)
-OCCLUSION = {"occlusion_clusters": 0}
+OCCLUSION = {"occlusion_meshlets": 0}
 
 
 def random_options(rng, plain):
@@ -81,7 +81,7 @@ def test_culling_and_fusing_change_nothing_through_cuts_and_motion(kernels, seed
     plainest = renderer(kernels, size, culling=False, **options)
     others = [
         renderer(kernels, size, tuning=OCCLUSION, **options),
-        renderer(kernels, size, tuning={**OCCLUSION, "chunk_clusters": 16}, fuse=False, **options),
+        renderer(kernels, size, tuning={**OCCLUSION, "chunk_meshlets": 16}, fuse=False, **options),
     ]
     nodes = [node for node in scene.nodes if node.mesh]
     camera = random_camera(rng)

@@ -14,7 +14,7 @@ BALL = gp.shapes.sphere(64)
 
 
 def survivors(backend, *items, frames=1):
-    made = renderer(backend, (96, 64), "depth", {"occlusion_clusters": 0})
+    made = renderer(backend, (96, 64), "depth", {"occlusion_meshlets": 0})
     scene = scene_of(*items, quad(z=-50, scale=200))
     return [made.render(scene, AHEAD) for _ in range(frames)][-1].stats[
         "triangles_after_culling"

@@ -6,7 +6,7 @@ import pytest
 import gpupipe as gp
 from gpupipe.devices import nvrtc
 from gpupipe.devices.sources import Module
-from gpupipe.pipeline import shaders
+from gpupipe.pipeline.resources import shaders
 from tests.support import AHEAD, assert_same_frame, draw, pixel_camera, quad, renderer, scene_of
 
 # One shader with every hook, so that the tests share its compiled kernels.
@@ -116,8 +116,10 @@ def test_shaders_compile_for_a_gpu_and_its_errors_point_at_the_line_too():
         shaders.definition(make_shader(), "PBR", "Mine")
         + "#define USER_SHADERS(X) X(0, Mine)\n#define VERTEX_SHADER Mine"
     )
-    for file in ("blend/fused.cu", "vertex/deform.cu"):
-        assert nvrtc.compile(Module(file, ("RICH", "PAINTED"), prelude=text), "sm_90").cubin
+    for file in ("blend/blend.cu", "vertex/deform.cu"):
+        assert nvrtc.compile(
+            Module(file, ("FULL_SHADING", "TEXTURED"), prelude=text), "sm_90"
+        ).cubin
     broken = gp.Shader("__device__ void vertex(Vertex& v) {\n oops; }")
     with pytest.raises(gp.CompileError) as raised:
         nvrtc.compile(

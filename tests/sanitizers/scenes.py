@@ -8,7 +8,7 @@ from tests.random_scenes import random_camera, random_lens, random_scene, random
 from tests.support import assert_same_frame, quietly, renderer
 from tests.test_parts import in_parts
 
-TIGHT = {"occlusion_clusters": 0, "first_capacity": 1, "chunk_clusters": 16}
+TIGHT = {"occlusion_meshlets": 0, "first_capacity": 1, "chunk_meshlets": 16}
 
 
 @pytest.mark.parametrize(

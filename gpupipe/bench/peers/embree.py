@@ -114,9 +114,11 @@ class Embree:
             to_world=np.column_stack([to_world, -to_world @ view.shift]),
         )
         held = cpu.upload(record)
-        pipeline = layouts.records("Pipeline", view=held, width=width, height=height)
+        frame = layouts.records(
+            "Framebuffer", view=layouts.PerView(held.address), width=width, height=height
+        )
         function = ctypes.cast(getattr(self._embree, f"rtcIntersect{packet_size}"), c_void_p).value
-        arguments = [pipeline, function, self._whole, packet_size]
+        arguments = [frame, function, self._whole, packet_size]
         work = Work(width * height, "thread")
         self.trace_ms = cpu.run([Launch(_DRIVER, "intersect_pixels", arguments, work)])
         return {name: image for name, (image, _) in images.items()}

@@ -18,7 +18,7 @@ from gpupipe.drawing.lighting import LightTable
 
 _GL_FRAMEBUFFER_SRGB = 0x8DB9
 _SHADOW_UNIT = len(MAPS)
-_SHADOW_LIFT = 2.5  # Texels, as in kernels/fragment/lights.cuh.
+_SHADOW_LIFT = 2.5  # Texels, as in kernels/shading/shadows.cuh.
 
 
 class _ShadowMap:

@@ -1,0 +1,1 @@
+"""What a frame reads and writes on the device."""

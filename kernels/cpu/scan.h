@@ -1,0 +1,119 @@
+// Walking over a triangle's pixels, a stamp at a time.
+#pragma once
+
+#include "cpu/tile.h"
+#include "raster/setup.cuh"
+
+namespace simd {
+
+// Triangles that are ready to be drawn: one in each lane, or the same one in all.
+template <class Number>
+struct Scanner {
+    Sampler<Number> sampler;
+    U64 id;
+    u32 flip;
+    Edges<Number> to_sample[TILE_PLANES];
+
+    DEVICE Scanner(const Framebuffer& frame, const Sampler<Number>& sampler, U64 id)
+        : sampler(sampler), id(id), flip(DepthRule(*frame.view).flip) {
+        for (int s = 0; MULTISAMPLE && s < frame.plane_count; s++)
+            to_sample[s] = sampler.to_sample(frame, s);
+    }
+    DEVICE Edges<Number> at_sample(Edges<Number> center, int s) const {
+        return MULTISAMPLE ? center + to_sample[s] : center;
+    }
+    DEVICE U64 key_at(Edges<Number> edges) const {
+        return make_key(__float_as_uint(sampler.q(edges)) ^ flip, id);
+    }
+};
+
+template <class Number>
+DEVICE Sampler<Number> in_all_lanes(const ::Sampler<i64>& s) {
+    auto spread = [](::Edges<i64> e) { return Edges<Number>{e.x, e.y, e.z}; };
+    return {spread(s.origin),     spread(s.right), spread(s.down),
+            spread(s.lowered_by), s.slope,         s.base};
+}
+
+// Whether the edge functions stay within 32 bits over so many pixels, and a stamp more.
+DEVICE bool fits_32_bits(const ::Sampler<i64>& s, int width, int height) {
+    auto most = [&](i64 origin, i64 right, i64 down) {
+        return max(origin, -origin) + max(right, -right) * (width + 4) +
+               max(down, -down) * (height + 4);
+    };
+    return (most(s.origin.x, s.right.x, s.down.x) | most(s.origin.y, s.right.y, s.down.y) |
+            most(s.origin.z, s.right.z, s.down.z)) < 1ll << 31;
+}
+
+// Most of a long row of stamps may lie outside the triangle. For each row, this finds between which
+// pixels it may not, with one to spare; `covers` still has the last word.
+DEVICE void find_spans(const ::Sampler<i64>& s, int width, int* begins, int* ends) {
+    for (int first = 0; first < TILE_SIDE / STAMP_ROWS; first += SIMD_WIDTH) {
+        const Float y = Float((lane_numbers() + first) * STAMP_ROWS);
+        Float begin = 0;
+        Float end = width;
+        auto narrow = [&](i64 origin, i64 right, i64 down) {
+            // An edge that is nearly level could cross anywhere, for all that a float can tell.
+            if (max(right, -right) * 4096 <= max(down, -down)) return;
+            const float widest = down > 0 ? STAMP_ROWS - 1 + OFF_CENTER : -OFF_CENTER;
+            const Float crossing =
+                mad(y + widest, float(down), float(origin)) * (-1 / float(right));
+            if (right > 0) begin = max(begin, crossing - (1 + OFF_CENTER));
+            if (right < 0) end = min(end, crossing + (2 + OFF_CENTER));
+        };
+        narrow(s.origin.x, s.right.x, s.down.x);
+        narrow(s.origin.y, s.right.y, s.down.y);
+        narrow(s.origin.z, s.right.z, s.down.z);
+        (Int(min(begin, width)) & -4).store(begins + first);
+        Int(max(end, 0)).store(ends + first);
+    }
+}
+
+// Calls draw(scanner, edge functions at the centres, x, y) for the stamps that a triangle may cover
+// in `part`, which lies within one tile.
+template <class Draw>
+DEVICE void scan_stamps(const Framebuffer& frame, const Setup& setup, Rect part, Draw draw) {
+    const int left = part.x0 & -4;
+    const int top = part.y0 & -STAMP_ROWS;
+    const int width = part.x1 - left;
+    const int height = part.y1 - top;
+    const ::Sampler<i64> sampler = sampler_at(setup, left, top);
+    int begins[TILE_SIDE / STAMP_ROWS], ends[TILE_SIDE / STAMP_ROWS];
+    const bool is_wide = width > 16;
+    if (is_wide) find_spans(sampler, width, begins, ends);
+    auto scan = [&](auto number) {
+        typedef decltype(number) Number;
+        const Scanner<Number> scanner(frame, in_all_lanes<Number>(sampler), setup.id);
+        const Edges<Number> across = scanner.sampler.right * 4;
+        const Edges<Number> down = scanner.sampler.down * STAMP_ROWS;
+        Edges<Number> start = scanner.sampler.at(Number(lane_x()), Number(lane_y()));
+        for (int row = 0; row * STAMP_ROWS < height; row++) {
+            const int begin = is_wide ? begins[row] : 0;
+            const int end = is_wide ? ends[row] : width;
+            Edges<Number> edges = begin ? start + scanner.sampler.right * begin : start;
+            for (int x = begin; x < end; x += 4) {
+                draw(scanner, edges, left + x, top + row * STAMP_ROWS);
+                edges = edges + across;
+            }
+            start = start + down;
+        }
+    };
+    if (fits_32_bits(sampler, width, height))
+        scan(Int());
+    else
+        scan(Doubles());
+}
+
+// The depth test, in a tile that this core has to itself.
+DEVICE void draw_in_tile(const Framebuffer& frame, const Setup& setup, Rect part, Tile& tile) {
+    scan_stamps(frame, setup, part, [&](const auto& scanner, const auto& center, int x, int y) {
+        const u32 stamp = u32(y) % TILE_SIDE / STAMP_ROWS * STAMPS_ACROSS + u32(x) % TILE_SIDE / 4;
+        for (int s = 0; s < plane_count(frame); s++) {
+            const auto edges = scanner.at_sample(center, s);
+            const U64 key = scanner.key_at(edges);
+            U64& stored = tile.keys[s][stamp];
+            stored = select(covers(edges) & (key < stored), key, stored);
+        }
+    });
+}
+
+}  // namespace simd

@@ -1,0 +1,120 @@
+// What each pass takes beside the Framebuffer. Python reads this: see common/layouts.cuh.
+#pragma once
+
+#include "layouts/frame.cuh"
+
+constexpr int CULL_ALL = 0;   // Keep whatever is in view.
+constexpr int CULL_SEEN = 1;  // Keep what was not hidden in the last frame.
+constexpr int CULL_REST = 2;  // Keep what CULL_SEEN left out and does not hide.
+constexpr int HI_Z_LEVELS = 6;
+constexpr int CPU_TILE_SIDE = 64;
+
+struct SceneTables {
+    const Mesh* meshes;
+    const Instance* instances;
+    const Material* materials;
+    const u32* instance_of_page;  // Instances start on whole pages of ids.
+    u32 page_bits;
+    PerView<Placed> placed;
+};
+
+struct Lighting {
+    PerView<Light> lights;
+    u32 light_count;
+    float3 ambient;
+    const Panorama* panorama;  // Or null.
+    u32 has_shadows;
+    float exposure;
+};
+
+// For the first and the last kernel of a frame.
+struct FramePass {
+    PerView<View> host_view;
+    const WorldLight* world_lights;
+    u32 lights_in_view_space;
+    Lighting lighting;
+    u32 mark_count;
+    PerView<u64> counters;  // Every queue's count, and every pass's start time.
+    PerView<u64> host_counters;
+    u32 counter_count;
+};
+
+struct CullPass {
+    SceneTables scene;
+    u32 first_instance;
+    u32 instance_count;
+    u32 takes_layers;  // A pass takes the instances that are layered or not, and sprites or not.
+    u32 takes_sprites;
+    u32 is_shadow;
+    u32 is_enabled;
+    int phase;
+    PerView<u32> hi_z;  // Or null.
+    u32 hi_z_area;      // The image's, rounded up to whole squares of the top level.
+    u32 mark_mask;
+    int ray_samples;
+    Queue<GroupRef> spans;
+    Queue<GroupRef> groups;
+    Queue<MeshletRef> meshlets;
+    PerView<u64> triangles;
+};
+
+struct VertexPass {
+    PerView<Placed> placed;
+    Queue<MeshletRef> meshlets;
+    u32 first_meshlet;  // Unfused, Vertex and Raster take a chunk at a time, to bound their memory.
+    u32 chunk_size;
+    u32 vertex_stride;  // At least the vertices of any meshlet.
+    PerView<float3> clip;
+};
+
+struct RasterPass {
+    u64 id_base;  // The id that a key's id field of 0 stands for.
+    int small_pixels;
+    int medium_pixels;
+    Queue<Unclipped> unclipped;
+    Queue<Setup> medium;
+    Queue<Setup> large;
+    PerView<Rect> large_rects;  // Tiles look through these, so they lie close together.
+};
+
+struct FragmentPass {
+    SceneTables scene;
+    Lighting lighting;
+    float texture_step;  // From one shaded point to the next, in subpixels.
+};
+
+struct BlendPass {
+    float4 background;
+    u32 background_bytes;
+    const float4* background_image;  // Null if the background is one colour.
+    const u32* background_byte_image;
+    u32 tone_mapping;
+    u32 has_glints;  // Glass or additive blending.
+};
+
+// The rest are the CPU's: see cpu/bins.h.
+
+struct alignas(64) TileState {  // A cache line each, or cores would fight over their neighbours'.
+    u32 is_locked;
+    u32 has_keys;  // Whether any of its keys in the Framebuffer may not be empty.
+    u32 last_bin;
+};
+
+struct TileBin {  // Some of the large triangles. Bins are numbered from 1, and 0 ends a list.
+    u32 first;
+    u32 count;
+    u32 next;
+};
+
+struct Tiles {
+    PerView<TileState> states;
+    Queue<TileBin> bins;
+};
+
+struct TileSteps {  // Those that one launch takes each tile through.
+    u32 rasterizes;
+    u32 describes;
+    u32 shades;
+    u32 blends;
+    u32 is_last;
+};
