@@ -29,7 +29,7 @@ def exported(module):
 
 def public_callables():
     """Each public function and class, and each public method of those classes."""
-    modules = gp, gp.shapes, gp.lab, classical, figures, inside, pictures, trees
+    modules = gp, gp.shapes, gp.stages, gp.lab, classical, figures, inside, pictures, trees
     found = [demo.knot]
     for value in (value for module in modules for value in exported(module)):
         if inspect.isfunction(value):

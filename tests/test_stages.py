@@ -3,7 +3,7 @@ import pytest
 
 import gpupipe as gp
 from tests.random_scenes import random_camera, random_scene
-from tests.support import AHEAD, draw, quad, scene_of
+from tests.support import AHEAD, assert_same_frame, draw, quad, scene_of
 
 
 def chain(job):
@@ -48,3 +48,30 @@ def test_arrays_that_do_not_fit_the_job_are_refused():
         gp.stages.vertex(job, np.zeros((5, 3)))
     with pytest.raises(gp.Error, match="triangle must lie from 0 to 1"):
         gp.stages.fragment(job, fragments._replace(triangle=fragments.triangle + 2))
+
+
+@pytest.mark.parametrize("paint", [gp.Lambert, gp.BlinnPhong])
+def test_triangles_of_every_size_give_the_renderers_picture(fast, paint):
+    """On cpu, large triangles are shaded by planes, tile by tile, and small ones are not."""
+    scene = scene_of(
+        quad(paint("teal"), z=0, at=(0, -1), rotate=(-90, 0, 0), scale=9),
+        (gp.shapes.sphere(48), paint("orange"), gp.transform((0.6, 0, -2.5), scale=(1, 0.6, 1))),
+        (gp.shapes.sphere(200), paint("white"), gp.transform((-1.5, 0, -3))),
+        gp.PointLight((0, 1, -1), intensity=9),
+    )
+    frame = draw(fast, scene, AHEAD, (403, 301))
+    assert_same_frame(frame, draw("numpy", scene, AHEAD, (403, 301)))
+    np.testing.assert_array_equal(
+        chain(gp.stages.Job(scene, AHEAD, (403, 301), fast))[1], frame.color
+    )
+
+
+def test_arrays_on_the_gpu_stay_there(cupy):
+    rng = np.random.default_rng(0)
+    job = gp.stages.Job(random_scene(rng, sprites=False), random_camera(rng), (53, 37), "cuda")
+    clip, sides = gp.stages.vertex(job, cupy.asarray(job.positions))
+    fragments = gp.stages.raster(job, clip, sides)
+    colors = gp.stages.fragment(job, fragments)
+    image = gp.stages.blend(job, fragments, colors)
+    assert all(isinstance(one, cupy.ndarray) for one in (clip, sides, *fragments, colors, image))
+    np.testing.assert_array_equal(image.get(), chain(job)[1])

@@ -89,6 +89,8 @@ class FrameGraph:
             counters=r.counters.on_device,
             host_counters=r.counters.on_host,
             counter_count=len(r.counters.names) + len(passes) + 2,  # With each pass's start.
+            tile_lists=r.tile_lists,
+            tile_count=r.tile_count,
         )
         module, alone = Module("common/frame.cu"), Work(1, "block")
         begin = Pass(passes[0].stage, module, "begin_frame", alone, [frame, argument])

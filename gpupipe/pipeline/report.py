@@ -54,7 +54,7 @@ def make_report(counters: Counters, words: bytes, facts: Facts, views: range) ->
         "clusters_after_culling": counts["meshlets"],
         "clipped_triangles": counts["unclipped"],
         "medium_triangles": counts["medium"],
-        "large_triangles": counts["large"],
+        "large_triangles": counts["large"] + counts["large_binned"],
         "blended_fragments": counts["layers"] - counts["unused_layers"],
         "covered_pixels": counts["covered_pixels"],
         "geometry_bytes": facts.geometry_bytes,

@@ -33,9 +33,9 @@ TUNINGS = {
         batch_samples=1 << 26,
     ),
     "cpu": Tuning(
-        small_pixels=36,
+        small_pixels=CONSTANTS["CPU_SMALL_PIXELS"],
         medium_pixels=0,
-        occlusion_meshlets=4096,
+        occlusion_meshlets=16384,
         by_tiles=True,
         chunk_meshlets=2048,
     ),

@@ -54,10 +54,17 @@ DEVICE Finished finish_pixel(const BlendPass& pass, Veil pixel, UInt output) {
         return extend(mad(pixel.through, xyz(behind), light), mad(1 - alpha, behind.w, alpha));
     };
     const Float4 linear = over_background(pixel.light);
-    Float4 shown = linear;
-    if (FULL_SHADING && pass.tone_mapping)  // The background is left as it is.
-        shown = over_background(tone_map(pixel.light * fast_inverse(max(alpha, 1e-30f))) * alpha);
-    return {linear, select(alpha > 0, encode(shown), background_bytes), alpha > 0};
+    if (!any(alpha > 0)) return {linear, background_bytes, false};
+    UInt bytes;
+    if (FULL_SHADING && pass.tone_mapping) {  // The background is left as it is.
+        const Float3 straight = pixel.light * fast_inverse(max(alpha, 1e-30f));
+        bytes = encode(over_background(tone_map(straight) * alpha));
+    } else if (LAYERS || MULTISAMPLE) {
+        bytes = encode(linear);
+    } else {  // A pixel is then all surface or all background.
+        bytes = encode_color(pixel.light) | 0xFF000000;
+    }
+    return {linear, select(alpha > 0, bytes, background_bytes), alpha > 0};
 }
 
 #endif

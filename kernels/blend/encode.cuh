@@ -8,7 +8,7 @@
 DEVICE Float3 tone_map(Float3 color) {
     constexpr float START = 0.76f;
     constexpr float ROOM = 1 - START;
-    const Float least = min(color.x, min(color.y, color.z));
+    const Float least = smallest(color);
     color = color - splat(select(least < 0.08f, least - 6.25f * least * least, 0.04f));
     const Float peak = max(largest(color), START);
     const Float new_peak = 1 - ROOM * ROOM * fast_inverse(peak + ROOM - START);
@@ -16,12 +16,11 @@ DEVICE Float3 tone_map(Float3 color) {
                1 - fast_inverse(mad(0.15f, peak - new_peak, 1)));
 }
 
-// Adding 2^23 leaves a float's nearest whole number in its low bits.
-DEVICE UInt to_byte(Float x) { return __float_as_uint(x + 8388608.0f) & 255; }
+DEVICE UInt to_byte(Float x) { return UInt(__float2int_rn(x)); }
 
+// sRGB is a straight line, up to where that meets its curve.
 DEVICE UInt encode_srgb(Float x) {
-    const Float curved = mad(gamma_root(x), 255 * 1.055f, 255 * -0.055f);
-    return to_byte(select(x <= 0.0031308f, x * (255 * 12.92f), curved));
+    return to_byte(min(x * (255 * 12.92f), srgb_curve(max(x, 0.0031308f))));
 }
 
 DEVICE UInt encode_color(Float3 color) {

@@ -58,6 +58,7 @@ KERNEL void begin_frame(CONSTANT Framebuffer frame, CONSTANT FramePass pass, u64
     for (u32 i : across_block(pass.counter_count)) {
         pass.counters[i] = pass.counters + i == start_time ? now : 0;
     }
+    for (u32 i : across_block(pass.tile_count)) pass.tile_lists[i] = {0, 0};
     __syncthreads();
     for (u32 i : across_block(pass.lighting.light_count)) {
         pass.lighting.lights[i] = light_from_eye(pass, view, pass.world_lights[i]);

@@ -110,5 +110,5 @@ DEVICE float fast_pow(float x, float power) {
 #include "cpu/pow.h"
 #endif
 
-// The power in sRGB's curve.
-DEVICE float gamma_root(float x) { return fast_pow(x, 1 / 2.4f); }
+// The curved part of sRGB, scaled to 255.
+DEVICE float srgb_curve(float x) { return mad(fast_pow(x, 1 / 2.4f), 255 * 1.055f, 255 * -0.055f); }

@@ -24,6 +24,7 @@ DEVICE Float3 splat(Float s) { return {s, s, s}; }
 DEVICE Float3 absolute(Float3 a) { return {fabsf(a.x), fabsf(a.y), fabsf(a.z)}; }
 DEVICE Float3 lower(Float3 a, Float3 b) { return {min(a.x, b.x), min(a.y, b.y), min(a.z, b.z)}; }
 DEVICE Float3 upper(Float3 a, Float3 b) { return {max(a.x, b.x), max(a.y, b.y), max(a.z, b.z)}; }
+DEVICE Float smallest(Float3 a) { return min(a.x, min(a.y, a.z)); }
 DEVICE Float largest(Float3 a) { return max(a.x, max(a.y, a.z)); }
 DEVICE Float3 select(Mask first, Float3 a, Float3 b) {
     return {select(first, a.x, b.x), select(first, a.y, b.y), select(first, a.z, b.z)};

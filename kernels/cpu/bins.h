@@ -3,97 +3,150 @@
 // leaves a triangle in the bins of its tiles, for whichever core later takes each.
 #pragma once
 
-#include "cpu/scan.h"
+#include "cpu/tile.h"
 
 namespace simd {
 
+DEVICE int pixels_in(Rect r) { return (r.x1 - r.x0) * (r.y1 - r.y0); }
+
 // Everyone goes through tiles in the same order, so no two cores can wait for each other.
 template <class Visit>
-DEVICE void for_each_tile(const Framebuffer& frame, const Tiles& tiles, Rect rect, Visit visit) {
+DEVICE void for_each_tile(const Framebuffer& frame, Rect rect, Visit visit) {
     for (int y = rect.y0 / TILE_SIDE; y * TILE_SIDE < rect.y1; y++) {
-        TileState* row = tiles.states + y * Tile::tiles_across(frame);
-        for (int x = rect.x0 / TILE_SIDE; x * TILE_SIDE < rect.x1; x++) visit(row[x]);
+        for (int x = rect.x0 / TILE_SIDE; x * TILE_SIDE < rect.x1; x++)
+            visit(y * Tile::tiles_across(frame) + x);
     }
 }
 
-DEVICE void lock_tiles(const Framebuffer& frame, const Tiles& tiles, Rect rect) {
-    for_each_tile(frame, tiles, rect, [](TileState& tile) {
-        for (int tries = 0; __atomic_exchange_n(&tile.is_locked, 1, __ATOMIC_ACQUIRE); tries++) {
+DEVICE void lock_tiles(const Framebuffer& frame, TileState* states, Rect rect) {
+    for_each_tile(frame, rect, [&](u32 tile) {
+        for (int tries = 0; __atomic_exchange_n(&states[tile].is_locked, 1, __ATOMIC_ACQUIRE);
+             tries++) {
             if (tries > 100) sched_yield();
         }
-        tile.has_keys = true;
+        states[tile].has_keys = true;
     });
 }
 
-DEVICE void unlock_tiles(const Framebuffer& frame, const Tiles& tiles, Rect rect) {
-    for_each_tile(frame, tiles, rect,
-                  [](TileState& tile) { __atomic_store_n(&tile.is_locked, 0, __ATOMIC_RELEASE); });
+DEVICE void unlock_tiles(const Framebuffer& frame, TileState* states, Rect rect) {
+    for_each_tile(frame, rect, [&](u32 tile) {
+        __atomic_store_n(&states[tile].is_locked, 0, __ATOMIC_RELEASE);
+    });
 }
 
 // Neighbouring triangles mostly lie in the same tiles, so they are binned a few at a time.
 struct Binner {
-    static constexpr int AT_ONCE = 32;
+    static constexpr int AT_ONCE = 64;
     const Framebuffer& frame;
-    const RasterPass& pass;
     const Tiles& tiles;
+    u64 id_base;
     int count = 0;
-    Setup waiting[AT_ONCE];
+    u64 large = 0;  // For the frame's statistics.
+    Rect all;
+    Rect rects[AT_ONCE];
+    ::Triangle waiting[AT_ONCE];
 
-    DEVICE Binner(const Framebuffer& frame, const RasterPass& pass, const Tiles& tiles)
-        : frame(frame), pass(pass), tiles(tiles) {}
+    DEVICE Binner(const Framebuffer& frame, const Tiles& tiles, u64 id_base)
+        : frame(frame), tiles(tiles), id_base(id_base) {}
 
-    DEVICE void add(const Setup& setup) {
-        waiting[count++] = setup;
-        if (count == AT_ONCE) flush();
+    DEVICE void add(const ::Triangle& triangle, u64 id, Rect r, bool is_large) {
+        if (count == 0) all = r;
+        all = {min(all.x0, r.x0), min(all.y0, r.y0), max(all.x1, r.x1), max(all.y1, r.y1)};
+        rects[count] = r;
+        large += is_large;
+        waiting[count] = triangle;
+        waiting[count].a.unused = (id_base + id) >> 32;
+        waiting[count].b.unused = id_base + id;
+        waiting[count].c.unused = is_large;
+        if (++count == AT_ONCE) flush();
+    }
+    // Pieces of clipped triangles, and of lines, count as large.
+    DEVICE void add_piece(const ::Triangle& triangle, u64 id) {
+        add(triangle, id, rect_of(triangle.box(frame)), true);
     }
 
     OUT_OF_LINE void flush() {
         if (count == 0) return;
-        const u64 first = pass.large.reserve(count);
-        Rect all = waiting[0].rect;
-        for (int i = 0; i < count; i++) {
-            const Rect r = waiting[i].rect;
-            all = {min(all.x0, r.x0), min(all.y0, r.y0), max(all.x1, r.x1), max(all.y1, r.y1)};
-            put_large(pass, first + i, waiting[i]);
-        }
         u32 bin_count = 0;
-        for_each_tile(frame, tiles, all, [&](TileState&) { bin_count++; });
+        for_each_tile(frame, all, [&](u32) { bin_count++; });
+        const u64 first = tiles.triangles.reserve(count);
         u64 bin = tiles.bins.reserve(bin_count);
-        if (first + count <= pass.large.capacity && bin + bin_count <= tiles.bins.capacity) {
-            for_each_tile(frame, tiles, all, [&](TileState& tile) {
-                tiles.bins[bin] = {u32(first), u32(count),
-                                   atomicExch(&tile.last_bin, u32(bin + 1))};
-                bin++;
+        if (first + count <= tiles.triangles.capacity && bin + bin_count <= tiles.bins.capacity) {
+            for_each_tile(frame, all, [&](u32 tile) {
+                const u32 next = atomicExch(&tiles.lists[tile].x, u32(bin + 1));
+                tiles.bins[bin++] = {u32(first), u32(count), next};
             });
+            __builtin_memcpy(tiles.triangles.items + first, waiting, count * sizeof(Binned));
+            __builtin_memcpy(tiles.rects + first, rects, count * sizeof(Rect));
         }
         count = 0;
     }
 };
 
-// Calls draw(setup, its part of the tile) for each triangle in a tile's bins, and empties them.
-template <class Draw>
-DEVICE void for_each_binned(const RasterPass& pass, const Tiles& tiles, Tile& tile, Draw draw) {
-    const Setup* setups = pass.large.items;
-    const Rect* rects = pass.large_rects;
-    for (u32 next = tile.state.last_bin; next;) {
-        const TileBin bin = tiles.bins[next - 1];
-        next = bin.next;
-        u32 found = 0;
-        for (u32 i = 0; i < bin.count; i++)
-            found |= u32(overlaps(rects[bin.first + i], tile.rect)) << i;
-        for (; found; found &= found - 1) {
-            const Setup& setup = setups[bin.first + __builtin_ctz(found)];
-            const Rect part = overlap(setup.rect, tile.rect);
-            if (may_touch(setup, part)) draw(setup, part);
-        }
+// A vector of binned triangles, and the part of a tile that each may cover.
+struct BinnedTriangles {
+    Mask lanes;
+    Triangle triangle;
+    U64 id;
+    PixelBox box;
+
+    DEVICE BinnedTriangles(const Framebuffer& frame, const Tiles& tiles, Rect tile,
+                           const u32* numbers, int count)
+        : lanes(lane_numbers() < count) {
+        const UInt first = select(lanes, UInt::load(numbers), numbers[0]) * 3;
+        const float4* corners = reinterpret_cast<const float4*>(&tiles.triangles[0]);
+        const Float4 a = gather(corners, first);
+        const Float4 b = gather(corners + 1, first);
+        const Float4 c = gather(corners + 2, first);
+        triangle = {snapped_of(a), snapped_of(b), snapped_of(c)};
+        id = {UInt::of(a.w), UInt::of(b.w)};
+        const PixelBox whole = triangle.box(frame);
+        box = {max(whole.x0, tile.x0), max(whole.y0, tile.y0), min(whole.x1, tile.x1),
+               min(whole.y1, tile.y1)};
     }
-    tile.state.last_bin = 0;
+    DEVICE Rect part(int i) const { return rect_of({box.x0[i], box.y0[i], box.x1[i], box.y1[i]}); }
+};
+
+// Calls visit(numbers, count) for the triangles that are in a tile's bins, from the newest to just
+// before `end`.
+template <class Visit>
+DEVICE void for_each_binned(const Tiles& tiles, const Tile& tile, u32 end, Visit visit) {
+    constexpr int AT_ONCE = 256;
+    u32 found[AT_ONCE + Binner::AT_ONCE + SIMD_WIDTH];
+    const Rect* rects = tiles.rects;
+    const TileBin* bins = tiles.bins.items;
+    for (u32 next = tile.list.x; next != end;) {
+        int count = 0;
+        for (; next != end && count < AT_ONCE; next = bins[next - 1].next) {
+            const TileBin bin = bins[next - 1];
+            for (u32 first = bin.first; first < bin.first + bin.count; first += SIMD_WIDTH) {
+                const UInt numbers = min(UInt(lane_numbers()) + first, bin.first + bin.count - 1);
+                const UInt2 r = gather(reinterpret_cast<const uint2*>(rects), numbers);
+                const Mask meets =
+                    (Int(r.x & 0xFFFF) < tile.rect.x1) & (Int(r.x >> 16) < tile.rect.y1) &
+                    (Int(r.y & 0xFFFF) > tile.rect.x0) & (Int(r.y >> 16) > tile.rect.y0) &
+                    (lane_numbers() < bin.first + bin.count - first);
+                store_chosen(found + count, meets, numbers);
+                count += __popc(meets.bits());
+            }
+        }
+        for (int i = 0; i < count; i++) prefetch(&tiles.triangles[found[i]]);
+        visit(found, count);
+    }
 }
 
-OUT_OF_LINE void draw_bins(const Framebuffer& frame, const RasterPass& pass, const Tiles& tiles,
-                           Tile& tile) {
-    for_each_binned(pass, tiles, tile,
-                    [&](const Setup& setup, Rect part) { draw_in_tile(frame, setup, part, tile); });
+// The same, for those that it has not drawn, a vector at a time.
+template <class Draw>
+DEVICE void for_each_undrawn(const Framebuffer& frame, const Tiles& tiles, Tile& tile, u64 id_base,
+                             Draw draw) {
+    for_each_binned(tiles, tile, tile.list.y, [&](const u32* numbers, int count) {
+        for (int i = 0; i < count; i += SIMD_WIDTH) {
+            BinnedTriangles binned(frame, tiles, tile.rect, numbers + i, count - i);
+            binned.id = binned.id + U64(-id_base);
+            draw(binned);
+        }
+    });
+    tile.list.y = tile.list.x;
 }
 
 }  // namespace simd

@@ -23,7 +23,7 @@ static thread_local const Thread* this_thread;
 #define gridDim (this_thread->grid_size)
 
 // Marked `const`, so that a kernel asks once, and not after each of its stores.
-__attribute__((const, noinline)) static unsigned grid_row() { return blockIdx.y; }
+__attribute__((const, noinline, cold)) static unsigned grid_row() { return blockIdx.y; }
 
 constexpr Dim3 threadIdx{0, 0, 0}, blockDim{1, 1, 1};
 #define __shared__  // With one thread to a block, a local variable is all that it takes.

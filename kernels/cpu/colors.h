@@ -1,20 +1,22 @@
 // A tile's Fragment and Blend stages.
 #pragma once
 
-#include "cpu/packets.h"
-#include "cpu/tile.h"
+#include "cpu/lighting.h"
+#include "cpu/planes.h"
 
 namespace simd {
 
 struct TileColors {
     const Framebuffer& frame;
+    const FragmentPass& pass;
     const Tile& tile;
     // A triangle is shaded once in a pixel. Its colour is with the first sample that it won, and so
     // is the mask of all those samples. Other samples' masks are 0.
     UInt masks[TILE_PLANES][TILE_STAMPS];
     Float3 light[TILE_PLANES][TILE_STAMPS];
 
-    DEVICE TileColors(const Framebuffer& frame, const Tile& tile) : frame(frame), tile(tile) {}
+    DEVICE TileColors(const Framebuffer& frame, const FragmentPass& pass, const Tile& tile)
+        : frame(frame), pass(pass), tile(tile) {}
 
     // Fills in the masks, and calls visit(stamp, s, ids) for the samples that are first.
     template <class Visit>
@@ -30,40 +32,32 @@ struct TileColors {
                     mask = select(joins, mask | 1u << t, mask);
                     ids[t] = select(joins, NO_ID, ids[t]);
                 }
-                masks[s][stamp.number] = mask;
+                if (MULTISAMPLE) masks[s][stamp.number] = mask;
                 visit(stamp, s, ids[s]);
             }
         });
     }
 
-    // As a Target for packets.h. A place counts lanes through all the stamps and planes.
-    DEVICE Float2 subpixel(UInt places) const {
-        const Int lane = Int(places) & (SIMD_WIDTH - 1);
-        const Int stamp = Int(places) >> __builtin_ctz(SIMD_WIDTH) & (TILE_STAMPS - 1);
-        const Int x = ((stamp & (STAMPS_ACROSS - 1)) << 2) + (lane & 3) + tile.rect.x0;
-        const Int y =
-            (stamp >> __builtin_ctz(STAMPS_ACROSS)) * STAMP_ROWS + (lane >> 2) + tile.rect.y0;
-        const Int s = Int(places) >> __builtin_ctz(TILE_SIDE * TILE_SIDE);
-        return sample_place(frame, x, y, MULTISAMPLE && frame.supersample ? s : CENTER);
-    }
-    DEVICE void store(const Packet& packet, const Colors& colors) {
-        Float3* all = &light[0][0];
-        if (packet.is_in_order) {
-            all[packet.places[0] / SIMD_WIDTH] = colors.light;
-            return;
-        }
-        for (int i = 0; i < packet.count; i++) {
-            const u32 place = packet.places[i];
-            set_lane(all[place / SIMD_WIDTH], place % SIMD_WIDTH, colors.light[i]);
-        }
+    // As a Target for packets.h.
+    DEVICE void shade(const Packet& packet, const Placed& placed, const Corners& corners) {
+        Surface surface(*frame.view, placed, corners,
+                        tile.subpixel(frame, UInt::load(packet.places)));
+        packet.store(light[0], simd::shade<false>(frame, pass, surface).light);
     }
 
-    OUT_OF_LINE void shade(const FragmentPass& pass) {
-        PacketShader<false, TileColors&> shader(frame, pass, *this);
+    OUT_OF_LINE void shade(const Tiles& tiles) {
+        if (USES_GBUFFER) {
+            GBuffer g(frame, pass, tile, light[0]);
+            fill_by_planes(g, tiles);
+            g.fill_the_rest();
+            for (u32 first = 0; first < TILE_STAMPS; first += BAND) light_band(g, first);
+            return;
+        }
+        Packer<TileColors&> packer(pass.scene, *this);
         find_winners([&](Stamp stamp, int s, const U64& ids) {
-            shader.add(ids, (s * TILE_STAMPS + stamp.number) * SIMD_WIDTH);
+            packer.add(ids, (s * TILE_STAMPS + stamp.number) * SIMD_WIDTH);
         });
-        shader.flush();
+        packer.flush();
     }
 
     // Between a Fragment and a Blend that are not fused, colours wait in the Framebuffer.
@@ -102,7 +96,8 @@ struct TileColors {
         for (int s = 0; s < count; s++) {
             Veil sample = {splat(0), splat(1)};
             for (int first = 0; first <= s; first++) {
-                const Mask is_won = (masks[first][stamp.number] & 1u << s) != 0;
+                const Mask is_won = MULTISAMPLE ? (masks[first][stamp.number] & 1u << s) != 0
+                                                : tile.is_won(frame, stamp, 0);
                 sample = {select(is_won, light[first][stamp.number], sample.light),
                           select(is_won, splat(0), sample.through)};
             }
@@ -114,17 +109,22 @@ struct TileColors {
     }
 
     // Gives the number of pixels that show something.
-    OUT_OF_LINE u32 blend(const BlendPass& pass) const {
-        const View& view = *frame.view;
+    OUT_OF_LINE u32 blend(const BlendPass& given) const {
+        const BlendPass pass = given;  // A copy stays in registers.
+        auto finish = [&](Stamp stamp) {
+            const UInt outputs = select(stamp.is_in_image(), stamp.pixels(frame.width), 0);
+            return finish_pixel(pass, resolve(stamp), outputs);
+        };
         u32 covered = 0;
+        const Image<u32> color = {frame.view->color, frame.width};
         tile.for_each_stamp([&](Stamp stamp) {
-            const Mask is_in_image = stamp.is_in_image(frame);
-            const UInt outputs = select(is_in_image, stamp.pixels(frame.width), 0);
-            const Finished finished = finish_pixel(pass, resolve(stamp), outputs);
-            stamp.store(frame, view.linear, finished.linear);
-            stamp.store(frame, view.color, finished.bytes);
-            covered += __popc((finished.is_covered & is_in_image).bits());
+            const Finished finished = finish(stamp);
+            color.store(stamp, finished.bytes);
+            covered += __popc((finished.is_covered & stamp.is_in_image()).bits());
         });
+        const Image<float4> linear = {frame.view->linear, frame.width};
+        if (linear.first)
+            tile.for_each_stamp([&](Stamp stamp) { linear.store(stamp, finish(stamp).linear); });
         return covered;
     }
 };

@@ -24,10 +24,10 @@ DEVICE void describe_triangles(const Framebuffer& frame, const SceneTables& scen
         weights = select(lanes, surface.weights, weights);
         normals = select(lanes, surface.output_normal(scene), normals);
     });
-    stamp.store(frame, view.object_id, instances);
-    stamp.store(frame, view.triangle_id, triangles);
-    stamp.store(frame, view.barycentric, weights);
-    stamp.store(frame, view.normal, normals);
+    Image<int>{view.object_id, frame.width}.store(stamp, instances);
+    Image<int>{view.triangle_id, frame.width}.store(stamp, triangles);
+    Image<float3>{view.barycentric, frame.width}.store(stamp, weights);
+    Image<float3>{view.normal, frame.width}.store(stamp, normals);
 }
 
 // Gives the number of pixels that show something.
@@ -49,7 +49,8 @@ OUT_OF_LINE u32 describe_tile(const Framebuffer& frame, const SceneTables& scene
         });
         const Float behind =
             FULL_SHADING && frame.background_depth ? gather(frame.background_depth, pixels) : 0;
-        stamp.store(frame, view.depth, select(is_triangle(id), rule.depth(depth_bits), behind));
+        Image<float>{view.depth, frame.width}.store(
+            stamp, select(is_triangle(id), rule.depth(depth_bits), behind));
         if (view.object_id || view.triangle_id || view.barycentric || view.normal)
             describe_triangles(frame, scene, stamp, id);
         covered += __popc(is_triangle(id).bits());

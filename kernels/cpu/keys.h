@@ -17,11 +17,20 @@ struct U64 {
     DEVICE Mask operator<(U64 other) const {
         return (high < other.high) | (high == other.high) & (low < other.low);
     }
-    DEVICE U64 operator+(UInt n) const { return {select(low + n < n, high + 1, high), low + n}; }
+    DEVICE U64 operator+(U64 n) const {
+        return {high + n.high + UInt(low + n.low < low), low + n.low};
+    }
+    DEVICE U64 operator+(UInt n) const { return *this + U64(0, n); }
 };
 
 DEVICE U64 select(Mask first, U64 a, U64 b) {
     return {select(first, a.high, b.high), select(first, a.low, b.low)};
+}
+
+DEVICE Snapped snapped_of(Float4 words) { return {Int::of(words.x), Int::of(words.y), words.z}; }
+DEVICE ::Triangle lane_of(const Triangle& t, int i) {
+    auto corner = [&](const Snapped& at) { return ::Snapped{at.x[i], at.y[i], at.z[i]}; };
+    return {corner(t.a), corner(t.b), corner(t.c)};
 }
 
 // See common/keys.cuh.

@@ -1,6 +1,7 @@
 // Moving scattered values into SIMD vectors, and chosen lanes out of them.
 #pragma once
 
+#include "common/features.cuh"
 #include "cpu/simd.h"
 
 namespace simd {
@@ -32,6 +33,28 @@ struct Float4 {
 
 }  // namespace simd
 
+// A vector's lanes as plain numbers. Storing it and loading them is quicker than taking it apart.
+struct Lanes {
+    alignas(UInts) mutable u32 stored[SIMD_WIDTH];
+
+    DEVICE explicit Lanes(UInts values) {
+        values.store(stored);
+        if (!__builtin_constant_p(values[1])) asm("" : "+m"(stored));
+    }
+    DEVICE u32 operator[](int i) const { return stored[i]; }
+};
+
+// Lane i of each vector in a struct of them, in all its lanes.
+template <class Vectors>
+DEVICE Vectors spread(const Vectors& all, int i) {
+    Vectors one;
+    UNROLL for (int k = 0; k < sizeof(Vectors) / sizeof(Floats); k++) {
+        reinterpret_cast<Floats*>(&one)[k] =
+            reinterpret_cast<const float*>(&all)[k * SIMD_WIDTH + i];
+    }
+    return one;
+}
+
 // table[index % SIZE] for a table of 16 or 32 words, which is shuffled in registers.
 template <int SIZE>
 DEVICE UInts permute(const void* table, UInts index) {
@@ -61,18 +84,24 @@ DEVICE UInts look_up(const u32* table, Ints index) { return permute<32>(table, U
 // Neighbouring pixels often want the same value, which one load then gives to all.
 DEVICE bool is_uniform(UInts values) { return !any(values != values[0]); }
 
+#ifdef X86
+// Within each four lanes.
+DEVICE simd::Float4 transposed(NativeFloats a, NativeFloats b, NativeFloats c, NativeFloats d) {
+    const NativeFloats xy_ab = X86(unpacklo_ps)(a, b), xy_cd = X86(unpacklo_ps)(c, d);
+    const NativeFloats zw_ab = X86(unpackhi_ps)(a, b), zw_cd = X86(unpackhi_ps)(c, d);
+    return {Floats::of(X86(shuffle_ps)(xy_ab, xy_cd, 0x44)),
+            Floats::of(X86(shuffle_ps)(xy_ab, xy_cd, 0xEE)),
+            Floats::of(X86(shuffle_ps)(zw_ab, zw_cd, 0x44)),
+            Floats::of(X86(shuffle_ps)(zw_ab, zw_cd, 0xEE))};
+}
+#endif
+
 // WORDS floats from each of the places base + STRIDE · index. A CPU's own gather instruction is
 // slower than this: a plain load for each lane, and then a transposition.
 template <int WORDS, int STRIDE>
-DEVICE simd::Float4 gather_words(const void* base, UInts index) {
+DEVICE simd::Float4 gather_scattered(const void* base, UInts index) {
     const float* words = static_cast<const float*>(base);
-    if (is_uniform(index)) {
-        const float* at = words + STRIDE * u64(index[0]);
-        return {at[0], at[WORDS > 1], at[2 * (WORDS > 2)], at[3 * (WORDS > 3)]};
-    }
-    alignas(64) u32 places[SIMD_WIDTH];
-    index.store(places);
-    asm("" : "+m"(places));  // Loading them back is quicker than taking the vector apart.
+    const Lanes places(index);
     auto at = [&](int lane) { return words + STRIDE * u64(places[lane]); };
 #ifdef X86
     auto quad = [&](int lane) {  // Three words are read as four. The buffers have room for it.
@@ -87,18 +116,33 @@ DEVICE simd::Float4 gather_words(const void* base, UInts index) {
         return _mm256_set_m128(quad(k + 4), quad(k));
 #endif
     };
-    const NativeFloats a = row(0), b = row(1), c = row(2), d = row(3);
-    const NativeFloats xy_ab = X86(unpacklo_ps)(a, b), xy_cd = X86(unpacklo_ps)(c, d);
-    const NativeFloats zw_ab = X86(unpackhi_ps)(a, b), zw_cd = X86(unpackhi_ps)(c, d);
-    return {Floats::of(X86(shuffle_ps)(xy_ab, xy_cd, 0x44)),
-            Floats::of(X86(shuffle_ps)(xy_ab, xy_cd, 0xEE)),
-            Floats::of(X86(shuffle_ps)(zw_ab, zw_cd, 0x44)),
-            Floats::of(X86(shuffle_ps)(zw_ab, zw_cd, 0xEE))};
+    return transposed(row(0), row(1), row(2), row(3));
 #else
     auto word = [&](int k) {
         return each_lane<Floats>([&](int i) { return at(i)[min(k, WORDS - 1)]; });
     };
     return {word(0), word(1), word(2), word(3)};
+#endif
+}
+
+// Without these features, planes.h takes the large triangles, and the test would seldom pay.
+constexpr bool OFTEN_UNIFORM = TEXTURED || OFF_CENTER || LAYERS;
+
+template <int WORDS, int STRIDE>
+DEVICE simd::Float4 gather_words(const void* base, UInts index) {
+    if (!OFTEN_UNIFORM || !is_uniform(index)) return gather_scattered<WORDS, STRIDE>(base, index);
+    const float* at = static_cast<const float*>(base) + STRIDE * u64(index[0]);
+    return {at[0], at[WORDS > 1], at[2 * (WORDS > 2)], at[3 * (WORDS > 3)]};
+}
+
+// The other way: lane i goes to to[i].
+DEVICE void store_transposed(float4* to, const simd::Float4& v) {
+#if SIMD_WIDTH == 8
+    const simd::Float4 rows = transposed(v.x.native, v.y.native, v.z.native, v.w.native);
+    const Floats pairs[4] = {rows.x, rows.y, rows.z, rows.w};
+    UNROLL for (int k = 0; k < 4; k++) _mm256_storeu2_m128(&to[k + 4].x, &to[k].x, pairs[k].native);
+#else
+    FOR_LANES(i) to[i] = v[i];
 #endif
 }
 
@@ -139,7 +183,8 @@ DEVICE simd::Float3 load_run(const float3* first) {
     };
     return {component(0), component(1), component(2)};
 #else
-    return gather(first, UInts(lane_numbers()));
+    const simd::Float4 v = gather_scattered<3, 3>(first, UInts(lane_numbers()));
+    return {v.x, v.y, v.z};
 #endif
 }
 
@@ -147,7 +192,7 @@ DEVICE simd::Float3 load_run(const float3* first) {
 template <class Vector>
 DEVICE Vector gather_few(const void* table, int count, UInts index) {
     const u32* words = static_cast<const u32*>(table);
-    if (SIMD_WIDTH < 16) return Vector::of(gather(words, index));
+    if (SIMD_WIDTH < 16) return Vector::of(gather_scattered<1, 1>(words, index).x);
     UInts found = permute<32>(words, index);
     for (int first = 32; first < count; first += 32) {
         found = select(index >= first, permute<32>(words + first, index), found);
@@ -177,7 +222,8 @@ DEVICE void store_chosen(u32* to, SimdMask chosen, UInts values) {
         _mm512_mask_compress_epi32(__m512i(values.native), chosen.native, __m512i(values.native)))
         .store(to);
 #elif SIMD_WIDTH == 8
-    permute<8>(&values, UInts::load(CHOSEN_LANES.of[chosen.bits()])).store(to);
+    const UInts lanes = UInts::load(CHOSEN_LANES.of[chosen.bits()]);
+    UInts::of(_mm256_permutevar8x32_epi32(__m256i(values.native), __m256i(lanes.native))).store(to);
 #else
     FOR_LANES(i) to[i] = values[CHOSEN_LANES.of[chosen.bits()][i]];
 #endif

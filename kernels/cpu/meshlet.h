@@ -1,7 +1,6 @@
 // One core rasterizes one meshlet, with a vertex or a triangle in each lane.
 #pragma once
 
-#include "cpu/bins.h"
 #include "cpu/scatter.h"
 #include "raster/clip.cuh"
 #include "vertex/meshlet.cuh"
@@ -41,7 +40,10 @@ DEVICE UInt sides_of(const PlacedMeshlet& source, UInt, UInt corners) {
 
 struct SnappedVertices {
     static constexpr int MOST = 3 * MESHLET_TRIANGLES;
+    // AVX-512 can pick from many vertices in registers. Other CPUs are quicker loading whole ones.
+    static constexpr bool BY_VERTEX = SIMD_WIDTH < 16;
     alignas(64) u32 x[MOST], y[MOST], z[MOST], cell[MOST];
+    alignas(64) float4 whole[MOST];
     int count;
     bool reaches_outside;
     Rect rect;  // The pixels that the meshlet may cover, if it does not reach outside.
@@ -56,9 +58,13 @@ struct SnappedVertices {
             const Float3 clip = clip_of(source, first);
             const Snapped at = snap(rule, clip);
             const UInt own_cell = cell_of(frame, rule, clip, at);
-            at.x.store(x + first);
-            at.y.store(y + first);
-            at.z.store(z + first);
+            if (BY_VERTEX) {
+                store_transposed(whole + first, {Float::of(at.x), Float::of(at.y), at.z, at.z});
+            } else {
+                at.x.store(x + first);
+                at.y.store(y + first);
+                at.z.store(z + first);
+            }
             own_cell.store(cell + first);
             const Mask is_vertex = lane_numbers() < count - first;
             const Mask counts = is_vertex & (own_cell != NOT_INSIDE);
@@ -75,6 +81,7 @@ struct SnappedVertices {
     }
 
     DEVICE Snapped vertex(UInt v) const {
+        if (BY_VERTEX) return snapped_of(gather_scattered<4, 4>(whole, v));
         return {gather_few<Int>(x, count, v), gather_few<Int>(y, count, v),
                 gather_few<Float>(z, count, v)};
     }
@@ -93,15 +100,18 @@ struct Rasterizer : Scatterer {
     Binner binner;
 
     DEVICE Rasterizer(const Framebuffer& frame, const RasterPass& pass, const Tiles& tiles)
-        : Scatterer(frame, pass), tiles(tiles), binner(frame, pass, tiles) {}
-    DEVICE ~Rasterizer() { binner.flush(); }
+        : Scatterer(frame, pass), tiles(tiles), binner(frame, tiles, pass.id_base) {}
+    DEVICE ~Rasterizer() {
+        binner.flush();
+        atomicAdd(&*tiles.large_count, binner.large);
+    }
 
     template <class Draw>
     DEVICE void with_tiles_locked(Rect rect, Draw draw) {
-        lock_tiles(frame, tiles, rect);
+        lock_tiles(frame, tiles.states, rect);
         draw();
         flush();
-        unlock_tiles(frame, tiles, rect);
+        unlock_tiles(frame, tiles.states, rect);
     }
 
     // Draws the small ones, if their tiles are locked, and bins the rest.
@@ -110,18 +120,18 @@ struct Rasterizer : Scatterer {
         const Mask fits = t.fits_32_bits();
         const Float area = t.area<Int>();  // Right where it fits.
         lanes = lanes & (box.pixels() > 0) & (is_allowed(sides, area) | !fits);
-        const Mask is_small =
-            lanes & fits & (box.pixels() <= pass.small_pixels) & (is_locked && !LENS);
+        const Mask is_small = lanes & fits &
+                              (box.pixels() <= min(pass.small_pixels, CPU_SMALL_PIXELS)) &
+                              (is_locked && !LENS);
         if (any(is_small)) draw_small(is_small, t, area, box, id);
         for_each_lane(lanes & !is_small, [&](int i) {
-            auto corner = [&](const Snapped& at) { return ::Snapped{at.x[i], at.y[i], at.z[i]}; };
-            const ::Triangle one = {corner(t.a), corner(t.b), corner(t.c)};
+            const ::Triangle one = lane_of(t, i);
+            const Rect rect = rect_of({box.x0[i], box.y0[i], box.x1[i], box.y1[i]});
             if (!::is_allowed(sides[i], one.area())) return;
-            const Setup setup = queue_entry(frame, one, id[i]);
             if (LENS && is_locked)
-                draw(setup, setup.rect);
+                draw(queue_entry(frame, one, id[i]), rect);
             else
-                binner.add(setup);
+                binner.add(one, id[i], rect, pixels_in(rect) > CPU_SMALL_PIXELS);
         });
     }
 
@@ -145,7 +155,8 @@ struct Rasterizer : Scatterer {
         const Unclipped triangle = unclipped_of(source, t, pass.id_base);
         if (!reaches_near_plane(rule, triangle)) return;
         pass.unclipped.reserve(1);  // Only for the frame's statistics.
-        for_each_clipped(frame, rule, triangle, [&](const Setup& setup) { binner.add(setup); });
+        for_each_clipped(frame, rule, triangle,
+                         [&](const ::Triangle& piece) { binner.add_piece(piece, triangle.id); });
     }
 
     template <class Source>
@@ -172,9 +183,13 @@ struct Rasterizer : Scatterer {
             count += __popc(survives.bits());
         }
         if (count == 0) return;
-        // Locking many tiles would keep other cores waiting.
+        // Locking many tiles would keep other cores waiting. And if most triangles must be binned
+        // anyway, binning all saves those tiles a trip through the Framebuffer.
         const Rect rect = vertices.rect;
-        const bool is_compact = max(rect.x1 - rect.x0, rect.y1 - rect.y0) <= 3 * TILE_SIDE;
+        const bool is_dense =
+            LENS || pixels_in(rect) <= pass.small_pixels * source.triangle_count * 2 / 3;
+        const bool is_compact =
+            max(rect.x1 - rect.x0, rect.y1 - rect.y0) <= 3 * TILE_SIDE && is_dense;
         with_tiles_locked(is_compact ? rect : Rect{}, [&] {
             for (int first = 0; first < count; first += SIMD_WIDTH) {
                 const Mask lanes = lane_numbers() < count - first;

@@ -60,15 +60,18 @@ KERNEL void raster_bins(Framebuffer frame, RasterPass pass, Tiles tiles, u64* st
     simd::Scatterer out(frame, pass);
     for (u32 number : each_thread(simd::Tile::count(frame))) {
         simd::Tile tile(frame, tiles, number);
-        if (!tile.state.last_bin) continue;
+        if (!tile.has_bins_to_draw()) continue;
         if (LAYERS || LENS) {
-            for_each_binned(pass, tiles, tile,
-                            [&](const Setup& setup, Rect part) { out.draw(setup, part); });
+            for_each_undrawn(
+                frame, tiles, tile, pass.id_base, [&](const simd::BinnedTriangles& binned) {
+                    one_by_one(frame, binned, binned.lanes,
+                               [&](const Setup& setup, Rect part) { out.draw(setup, part); });
+                });
             out.flush();
             tile.state.has_keys = true;
         } else {
             tile.state.has_keys ? tile.load_keys(frame) : tile.clear_keys(frame);
-            simd::draw_bins(frame, pass, tiles, tile);
+            simd::draw_bins(frame, tiles, tile, pass.id_base);
             tile.store_keys(frame);
         }
     }

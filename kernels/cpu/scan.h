@@ -1,8 +1,7 @@
 // Walking over a triangle's pixels, a stamp at a time.
 #pragma once
 
-#include "cpu/tile.h"
-#include "raster/setup.cuh"
+#include "cpu/bins.h"
 
 namespace simd {
 
@@ -47,7 +46,7 @@ DEVICE bool fits_32_bits(const ::Sampler<i64>& s, int width, int height) {
 // Most of a long row of stamps may lie outside the triangle. For each row, this finds between which
 // pixels it may not, with one to spare; `covers` still has the last word.
 DEVICE void find_spans(const ::Sampler<i64>& s, int width, int* begins, int* ends) {
-    for (int first = 0; first < TILE_SIDE / STAMP_ROWS; first += SIMD_WIDTH) {
+    for (int first = 0; first < STAMPS_DOWN; first += SIMD_WIDTH) {
         const Float y = Float((lane_numbers() + first) * STAMP_ROWS);
         Float begin = 0;
         Float end = width;
@@ -77,7 +76,7 @@ DEVICE void scan_stamps(const Framebuffer& frame, const Setup& setup, Rect part,
     const int width = part.x1 - left;
     const int height = part.y1 - top;
     const ::Sampler<i64> sampler = sampler_at(setup, left, top);
-    int begins[TILE_SIDE / STAMP_ROWS], ends[TILE_SIDE / STAMP_ROWS];
+    int begins[STAMPS_DOWN], ends[STAMPS_DOWN];
     const bool is_wide = width > 16;
     if (is_wide) find_spans(sampler, width, begins, ends);
     auto scan = [&](auto number) {
@@ -104,15 +103,57 @@ DEVICE void scan_stamps(const Framebuffer& frame, const Setup& setup, Rect part,
 }
 
 // The depth test, in a tile that this core has to itself.
-DEVICE void draw_in_tile(const Framebuffer& frame, const Setup& setup, Rect part, Tile& tile) {
-    scan_stamps(frame, setup, part, [&](const auto& scanner, const auto& center, int x, int y) {
-        const u32 stamp = u32(y) % TILE_SIDE / STAMP_ROWS * STAMPS_ACROSS + u32(x) % TILE_SIDE / 4;
-        for (int s = 0; s < plane_count(frame); s++) {
-            const auto edges = scanner.at_sample(center, s);
-            const U64 key = scanner.key_at(edges);
-            U64& stored = tile.keys[s][stamp];
-            stored = select(covers(edges) & (key < stored), key, stored);
-        }
+template <class Number>
+DEVICE void test_stamp(const Framebuffer& frame, const Scanner<Number>& scanner,
+                       const Edges<Number>& center, Tile& tile, u32 stamp) {
+    for (int s = 0; s < plane_count(frame); s++) {
+        const Edges<Number> edges = scanner.at_sample(center, s);
+        const U64 key = scanner.key_at(edges);
+        U64& stored = tile.keys[s][stamp];
+        stored = select(covers(edges) & (key < stored), key, stored);
+    }
+}
+
+// Calls draw(setup, part) for each of these lanes' triangles that may touch its part of the tile.
+template <class Draw>
+DEVICE void one_by_one(const Framebuffer& frame, const BinnedTriangles& binned, Mask lanes,
+                       Draw draw) {
+    for_each_lane(lanes, [&](int i) {
+        const Setup setup = queue_entry(frame, lane_of(binned.triangle, i), binned.id[i]);
+        if (may_touch(setup, binned.part(i))) draw(setup, binned.part(i));
+    });
+}
+
+// These are set up together. Each is then spread over all lanes, and walks over its whole box.
+DEVICE void draw_medium(const Framebuffer& frame, const BinnedTriangles& binned, Mask lanes,
+                        const StampBox& stamps, Tile& tile) {
+    const Triangle& t = binned.triangle;
+    const Sampler<Int> all =
+        set_up<Int>(t, t.area<Int>(), binned.box.x0 & -4, binned.box.y0 & -STAMP_ROWS);
+    const Edges<Int> to_next_row = all.right * (4 - 4 * stamps.columns) + all.down * STAMP_ROWS;
+    for_each_lane(lanes, [&](int i) {
+        const Scanner<Int> scanner(frame, spread(all, i), spread(binned.id, i));
+        const Edges<Int> steps[2] = {scanner.sampler.right * 4, spread(to_next_row, i)};
+        Edges<Int> edges = scanner.sampler.at(lane_x(), lane_y());
+        stamps.walk(i, [&](u32 stamp, bool ends_row) {
+            test_stamp(frame, scanner, edges, tile, stamp);
+            edges = edges + steps[ends_row];
+        });
+    });
+}
+
+OUT_OF_LINE void draw_bins(const Framebuffer& frame, const Tiles& tiles, Tile& tile, u64 id_base) {
+    for_each_undrawn(frame, tiles, tile, id_base, [&](const BinnedTriangles& binned) {
+        const StampBox stamps(binned.box);
+        const Mask is_medium =
+            binned.lanes & binned.triangle.fits_32_bits() & (stamps.count <= 512 / SIMD_WIDTH);
+        if (any(is_medium)) draw_medium(frame, binned, is_medium, stamps, tile);
+        one_by_one(frame, binned, binned.lanes & !is_medium, [&](const Setup& setup, Rect part) {
+            scan_stamps(frame, setup, part,
+                        [&](const auto& scanner, const auto& center, int x, int y) {
+                            test_stamp(frame, scanner, center, tile, stamp_number(x, y));
+                        });
+        });
     });
 }
 

@@ -37,10 +37,11 @@ struct Scatterer : RasterState {
     DEVICE void link(u32 link, u64 key, u32 sample) const { link_alone(link, key, sample); }
 
     DEVICE void add(Mask covered, UInt sample, U64 key) {
-        store_chosen(samples + count, covered, sample);
-        store_chosen(highs + count, covered, key.high);
-        store_chosen(lows + count, covered, key.low);
-        count += __popc(covered.bits());
+        const int first = count;
+        store_chosen(samples + first, covered, sample);
+        store_chosen(highs + first, covered, key.high);
+        store_chosen(lows + first, covered, key.low);
+        count = first + __popc(covered.bits());
         if (count > CAPACITY) flush();
     }
     OUT_OF_LINE void flush() {
@@ -121,8 +122,8 @@ struct Scatterer : RasterState {
         if (!LENS) {
             return scan_stamps(frame, setup, part,
                                [&](const auto& scanner, const auto& center, int x, int y) {
-                                   const Stamp stamp = {0, x, y};
-                                   draw_pixels(stamp.is_in_image(frame), lane_x() + x, lane_y() + y,
+                                   const Stamp stamp = {0, x, y, frame.width - x, frame.height - y};
+                                   draw_pixels(stamp.is_in_image(), lane_x() + x, lane_y() + y,
                                                stamp.pixels(frame.pitch), scanner, center);
                                });
         }

@@ -35,11 +35,15 @@ struct SimdMask {
         return native[0] & 1 | native[1] & 2 | native[2] & 4 | native[3] & 8;
     }
 #endif
-    Native native;
+    mutable Native native;  // See Simd.
 
     SimdMask() = default;
     DEVICE SimdMask(bool all) : native(Native{} - int(all)) {}
-    static DEVICE SimdMask of(Native native) { return __builtin_bit_cast(SimdMask, native); }
+    static DEVICE SimdMask of(Native native) {
+        SimdMask made;
+        made.native = native;
+        return made;
+    }
     friend DEVICE SimdMask operator&(SimdMask a, SimdMask b) { return of(a.native & b.native); }
     friend DEVICE SimdMask operator|(SimdMask a, SimdMask b) { return of(a.native | b.native); }
     friend DEVICE SimdMask operator!(SimdMask a) { return of(~a.native); }
@@ -55,7 +59,7 @@ DEVICE void for_each_lane(SimdMask mask, Visit visit) {
 template <class Number, class Native, class Wrapping>
 struct Simd {
     static constexpr bool IS_FLOAT = Number(0.5) != 0;
-    Native native;
+    mutable Native native;  // Or GCC 12 keeps each `const` struct of these out of the registers.
 
     Simd() = default;
     // A plain number goes into every lane. `%` compiles only for whole ones, which Simd<int> needs.
@@ -70,7 +74,13 @@ struct Simd {
 
     template <class Vector>
     static DEVICE Simd of(Vector bits) {
-        return __builtin_bit_cast(Simd, bits);
+        Simd made;
+        made.native = Native(bits);
+        return made;
+    }
+    template <class... Other>
+    static DEVICE Simd of(Simd<Other...> bits) {
+        return of(bits.native);
     }
     static DEVICE Simd load(const void* from) {
         Simd loaded;
@@ -108,6 +118,10 @@ struct Simd {
         return SimdMask::of(a.native op b.native);       \
     }
     friend DEVICE Simd select(SimdMask first, Simd a, Simd b) {
+
+#ifdef X86
+        return of(_mm256_blendv_ps(__m256(b.native), __m256(a.native), __m256(first.native)));
+#endif
         return of(first.native < 0 ? a.native : b.native);
     }
 #endif

@@ -29,8 +29,9 @@ DEVICE Floats sqrtf(Floats x) { return Floats::of(X86(sqrt_ps)(x.native)); }
 DEVICE Floats floorf(Floats x) { return Floats::of(ROUND(x.native, _MM_FROUND_FLOOR)); }
 DEVICE Floats rintf(Floats x) { return Floats::of(ROUND(x.native, _MM_FROUND_NINT)); }
 DEVICE Ints __float2int_rn(Floats x) { return Ints::of(X86(cvtps_epi32)(x.native)); }
-DEVICE Floats fast_rsqrt(Floats x) {  // The CPU's estimate, and one step of Newton's method.
-    const Floats rough = Floats::of(ROUGH_RSQRT(x.native));
+DEVICE Floats rough_rsqrt(Floats x) { return Floats::of(ROUGH_RSQRT(x.native)); }
+DEVICE Floats fast_rsqrt(Floats x) {  // One step of Newton's method.
+    const Floats rough = rough_rsqrt(x);
     return mad(mad(min(x, FLOAT_MAX) * rough, rough, -1), rough * -0.5f, rough);
 }
 #else
@@ -43,23 +44,17 @@ LANE_BY_LANE(Floats, floorf)
 LANE_BY_LANE(Floats, rintf)
 LANE_BY_LANE(Floats, fast_rsqrt)
 LANE_BY_LANE(Ints, __float2int_rn)
+DEVICE Floats rough_rsqrt(Floats x) { return fast_rsqrt(x); }
 DEVICE Floats mad(Floats a, Floats b, Floats c) {
     return each_lane<Floats>([&](int i) { return mad(a[i], b[i], c[i]); });
 }
 #endif
 
-// x^(5/12) for x from 2^−15 to 1, in a third of fast_pow's time: a table for the exponent, and a
-// Chebyshev fit for the mantissa.
-DEVICE Floats gamma_root(Floats x) {
-    static constexpr float POWERS[16] = {0.013139006f, 0.01753847f, 0.023411048f, 0.03125f,
-                                         0.041713745f, 0.05568117f, 0.074325445f, 0.099212566f,
-                                         0.13243289f,  0.1767767f,  0.23596858f,  0.31498026f,
-                                         0.42044821f,  0.56123102f, 0.74915354f,  1.0f};
-    const UInts bits = __float_as_uint(x);
-    const Floats m = __uint_as_float(bits & 0x007FFFFF | 0x3F800000);
-    Floats root = mad(mad(-0.01048321f, m, 0.08695355f), m, -0.31367053f);
-    root = mad(mad(root, m, 0.82440356f), m, 0.41280997f);
-    return root * Floats::of(permute<16>(POWERS, bits >> 23));
+// A Chebyshev fit in x^(1/4), right to 1/40 of a byte, in a third of fast_pow's time.
+DEVICE Floats srgb_curve(Floats x) {
+    const Floats root = sqrtf(x);
+    const Floats even = mad(x, 19.50559f, mad(root, 283.58285f, -16.59573f));
+    return mad(mad(x, -82.47508f, root * 50.98817f), rough_rsqrt(root), even);
 }
 
 // The edge functions of a large triangle: whole numbers under 2^53, which doubles hold exactly.

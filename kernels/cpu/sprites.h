@@ -53,7 +53,7 @@ DEVICE void draw_lines(Rasterizer& out, const PlacedMeshlet& lines) {
     for (int half = 0; half < 2 * lines.triangle_count; half++) {
         ::Triangle triangle;
         if (widen_line(out.frame, out.rule, lines, half, triangle) && triangle.area() != 0)
-            out.binner.add(queue_entry(out.frame, triangle, lines.id(half / 2) - out.pass.id_base));
+            out.binner.add_piece(triangle, lines.id(half / 2) - out.pass.id_base);
     }
 }
 

@@ -5,11 +5,11 @@
 //   bins.h          how the larger ones get here
 //   tile.h          a tile's keys
 //   scan.h          its depth test
-//   colors.h        its Fragment and Blend, with packets.h
-//   mathematics.h   where all the arithmetic comes from
-#include "cpu/bins.h"
+//   colors.h        its Fragment and Blend, through gbuffer.h or packets.h
+//   mathematics.h   where the arithmetic comes from
 #include "cpu/colors.h"
 #include "cpu/describe.h"
+#include "cpu/scan.h"
 
 namespace simd {
 
@@ -26,24 +26,23 @@ DEVICE void fill_background(const Framebuffer& frame, const BlendPass& blend, Re
 }
 
 // Gives the number of pixels that show something.
-DEVICE u32 draw_tile(const Framebuffer& frame, const RasterPass& raster,
-                     const FragmentPass& fragment, const BlendPass& blend, const Tiles& tiles,
-                     const TileSteps& steps, u32 number) {
+DEVICE u32 draw_tile(const Framebuffer& frame, const FragmentPass& fragment, const BlendPass& blend,
+                     const Tiles& tiles, const TileSteps& steps, u32 number) {
     Tile tile(frame, tiles, number);
     // A lens's states are those of its cells. Merged parts come to Blend with no states at all.
     const bool has_keys = tile.state.has_keys || LENS || (steps.blends && !steps.shades);
-    const bool has_bins = steps.rasterizes && tile.state.last_bin;
+    const bool has_bins = tile.has_bins_to_draw();
     if (!has_keys && !has_bins && !steps.describes && is_plain(frame, blend)) {
         if (steps.blends) fill_background(frame, blend, tile.rect);
         return 0;
     }
     has_keys ? tile.load_keys(frame) : tile.clear_keys(frame);
-    if (has_bins) draw_bins(frame, raster, tiles, tile);
+    if (has_bins) draw_bins(frame, tiles, tile, 0);
 
     u32 covered = 0;
     if (steps.describes) covered = describe_tile(frame, fragment.scene, tile);
-    TileColors colors(frame, tile);
-    if (!NO_SHADING && steps.shades) colors.shade(fragment);
+    TileColors colors(frame, fragment, tile);
+    if (!NO_SHADING && steps.shades) colors.shade(tiles);
     if (steps.shades && !steps.blends) colors.store_surface();
     if (steps.blends && !steps.shades) colors.load_surface();
     if (steps.blends) covered = colors.blend(blend);
@@ -55,12 +54,12 @@ DEVICE u32 draw_tile(const Framebuffer& frame, const RasterPass& raster,
 
 }  // namespace simd
 
-KERNEL void draw_tiles(Framebuffer frame, RasterPass raster, FragmentPass fragment, BlendPass blend,
-                       Tiles tiles, TileSteps steps, u64* start_time) {
+KERNEL void draw_tiles(Framebuffer frame, FragmentPass fragment, BlendPass blend, Tiles tiles,
+                       TileSteps steps, u64* start_time) {
     note_start(start_time);
     u32 covered = 0;
     for (u32 number : each_thread(simd::Tile::count(frame))) {
-        covered += simd::draw_tile(frame, raster, fragment, blend, tiles, steps, number);
+        covered += simd::draw_tile(frame, fragment, blend, tiles, steps, number);
     }
     count_covered(frame, covered);
 }

@@ -56,7 +56,7 @@ KERNEL void cull_instances(CONSTANT Framebuffer frame, CONSTANT CullPass pass, u
 KERNEL void cull_groups(CONSTANT Framebuffer frame, CONSTANT CullPass pass, u64* start_time) {
     note_start(start_time);
     for (u32 item : each_warp(pass.spans.size())) {
-        GroupRef span = pass.spans[item];
+        const GroupRef span = pass.spans[item];
         const Placed& placed = pass.scene.placed[span.instance];
         u32 count = min(groups_in(placed.geometry) - span.group, u32(SPAN_GROUPS));
         u32 visible = warp_choose(count, [&](u32 i) {

@@ -17,5 +17,7 @@ template <bool LAYER>
 DEVICE Colors shade_id(const Framebuffer& frame, const FragmentPass& pass, u64 id, int x, int y,
                        int s) {
     const Placed& placed = pass.scene.placed[instance_of(pass.scene, id)];
-    return shade<LAYER>(frame, pass, placed, corners_of(placed, id), sample_place(frame, x, y, s));
+    const Corners corners = corners_of(placed, id);
+    Surface surface(*frame.view, placed, corners, sample_place(frame, x, y, s));
+    return shade<LAYER>(frame, pass, surface);
 }

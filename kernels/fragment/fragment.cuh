@@ -22,14 +22,16 @@ struct Colors {
     Float3 light, through;
 };
 
-// Moves a fragment to the point of its triangle that has the weights `at`. Gives that point,
-// relative to the eye.
-DEVICE Float3 locate(const Surface& surface, Float3 at, bool is_flat, Fragment& f) {
-    const View& view = surface.view;
+// Positions are relative to the eye, which keeps them precise.
+DEVICE Float3 direction_to_eye(const View& view, Float3 position) {
+    return view.is_perspective ? fast_normalize(position * -1) : Float3(view.back);
+}
+
+// Moves a fragment to the point of its triangle that has the weights `at`, and gives that point.
+DEVICE Float3 locate(const Surface& surface, Float3 at, Fragment& f) {
     const Float3 position = surface.position_at(at);
-    f.position = position + to_float(view.eye);
-    f.normal = surface.normal_at(at, is_flat);
-    f.to_eye = select(surface.rule.is_perspective, fast_normalize(position * -1), view.back);
+    f.position = position + to_float(surface.view.eye);
+    f.to_eye = direction_to_eye(surface.view, position);
     return position;
 }
 
@@ -42,13 +44,11 @@ DEVICE Float3 face_normal_of(const Surface& surface, const Fragment& f) {
 
 // All the light that a point sends to the eye: from its surroundings, and then from each light.
 DEVICE Float3 gather_light(const Lighting& lighting, const Material& material,
-                           const Surface& surface, const Varyings& varyings, const Fragment& f,
-                           Float3 position) {
+                           const Varyings& varyings, const Fragment& f, Float3 position,
+                           Float3 face_normal) {
     Float3 total;
     const Surroundings around = surroundings_of(lighting, material.is_pbr, f);
     with_shader(material, varyings, [&](auto shader) { total = shader.ambient(f, around); });
-    const Float3 face_normal =
-        FULL_SHADING && lighting.has_shadows ? face_normal_of(surface, f) : f.normal;
     NO_UNROLL for (u32 index = 0; index < lighting.light_count; index++) {
         const Light& light = lighting.lights[index];
         Beam beam = beam_from(light, position);
@@ -70,9 +70,14 @@ DEVICE Float3 apply_lights(const Lighting& lighting, const Material& material,
     Float3 color = splat(0);
     NO_UNROLL for (int k = 0; k < (is_gouraud ? 3 : 1); k++) {
         const Float3 corner = float3{float(k == 0), float(k == 1), float(k == 2)};
-        if (shading != PHONG)
-            position = locate(surface, is_gouraud ? corner : splat(1.0f / 3), !is_gouraud, f);
-        const Float3 light = gather_light(lighting, material, surface, varyings, f, position);
+        if (shading != PHONG) {
+            const Float3 at = is_gouraud ? corner : splat(1.0f / 3);
+            position = locate(surface, at, f);
+            f.normal = surface.normal_at(at, !is_gouraud);
+        }
+        const Float3 face_normal =
+            FULL_SHADING && lighting.has_shadows ? face_normal_of(surface, f) : f.normal;
+        const Float3 light = gather_light(lighting, material, varyings, f, position, face_normal);
         color = is_gouraud ? mad(light, dot(corner, surface.weights), color) : light;
     }
     return FULL_SHADING ? (color + f.emissive) * lighting.exposure : color;
@@ -80,26 +85,27 @@ DEVICE Float3 apply_lights(const Lighting& lighting, const Material& material,
 
 // The whole stage, for one fragment. `through` is worked out only for a LAYER.
 template <bool LAYER>
-DEVICE Colors shade(const Framebuffer& frame, const FragmentPass& pass, const Placed& placed,
-                    const Corners& corners, Float2 subpixel) {
-    const Geometry& geometry = placed.geometry;
-    const Material& material = pass.scene.materials[placed.material];
+DEVICE Colors shade(const Framebuffer& frame, const FragmentPass& pass, Surface& surface) {
+    const Geometry& geometry = surface.placed.geometry;
+    const Material& material = pass.scene.materials[surface.placed.material];
     const bool is_lit = material.shading != UNLIT && (!FULL_SHADING || geometry.takes_light);
     const bool has_user_shader = HAS_USER_SHADERS && material.uniforms;
 
     // 1. Interpolate.
-    Surface surface(*frame.view, placed, corners, subpixel);
     // Supersampling shades points that are closer than pixels, but a mask must cut the same holes.
     if (MULTISAMPLE && material.alpha_mode == ALPHA_OPAQUE)
         surface.texture_step = pass.texture_step;
     Fragment f = {};
     apply_material(material, f);
-    f.pixel = subpixel * (1.0f / PIXEL);
+    f.pixel = surface.subpixel * (1.0f / PIXEL);
     f.resolution = float2{float(frame.width), float(frame.height)};
     f.facing = surface.facing;
     Float3 position = splat(0);
-    if (is_lit || has_user_shader) position = locate(surface, surface.weights, false, f);
-    const Varyings varyings = varyings_at(geometry, corners.vertices, surface.weights);
+    if (is_lit || has_user_shader) {
+        f.normal = surface.normal_at(surface.weights, false);
+        if (needs_position(pass.lighting, material)) position = locate(surface, surface.weights, f);
+    }
+    const Varyings varyings = varyings_at(geometry, surface.vertices(), surface.weights);
 
     // 2. Apply the textures, and then any shader of the user's.
     if (TEXTURED) apply_maps(surface, geometry, material, is_lit, f);

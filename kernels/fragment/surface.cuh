@@ -32,42 +32,62 @@ DEVICE Corners fetch_corners(const Placed& placed, const AtCorners<UInt>& vertic
     return corners;
 }
 
-struct Surface {
+// Where a pixel's ray meets a triangle.
+struct Intersection {
+    Float3 weights;
+    Float facing;  // 1 on the front, and −1 on the back.
+};
+
+DEVICE Float facing_of(const Placed& placed, Float area) {
+    const float clockwise = placed.is_mirrored ? 1 : -1;
+    return select(area < 0, -clockwise, clockwise);
+}
+
+// A line is shaded where it passes nearest the ray. A point shows its back if its normal points
+// away.
+DEVICE Intersection intersect_sprite(DepthRule rule, const Placed& placed, const Corners& corners,
+                                     Float2 subpixel) {
+    const Float2 start = from_ray(rule, subpixel, corners.clip.a);
+    const Float t = along(start, start - from_ray(rule, subpixel, corners.clip.b));
+    const Float3 to_eye = xyz(placed.eye) - corners.positions.a * placed.eye.w;
+    const bool is_point = placed.geometry.corner_count == 1;
+    return {{1 - t, t, 0}, select(is_point & (dot(corners.normals.a, to_eye) < 0), -1.0f, 1.0f)};
+}
+
+DEVICE Intersection intersect(DepthRule rule, const Placed& placed, const Corners& corners,
+                              Float2 subpixel) {
+    if (FULL_SHADING && placed.geometry.corner_count < 3)
+        return intersect_sprite(rule, placed, corners, subpixel);
+    const Float3 areas = spanned_areas(rule, subpixel, corners.clip);
+    const Float facing = facing_of(placed, sum_of(areas));
+    const Float3 weights = weights_within(areas);
+    const Mask is_beside = (largest(areas) > 0) & (largest(areas * -1) > 0);
+    if (!MULTISAMPLE || !any(is_beside)) return {weights, facing};
+    const Float3 nearest = weights_beside(rule, subpixel, corners.clip, weights);
+    return {select(is_beside, nearest, weights), facing};
+}
+
+struct Surface : Intersection {
     const View& view;
     const Placed& placed;
     const Corners& corners;
     DepthRule rule;
     Float2 subpixel;
     float texture_step = PIXEL;
-    Float3 weights;
-    Float facing;   // 1 on the front, and −1 on the back.
-    Float outside;  // The same, but going by the mesh's own normals: where bumps rise.
+    Float outside;  // As `facing`, but going by the mesh's own normals: where bumps rise.
 
+    DEVICE Surface(const View& view, const Placed& placed, const Corners& corners, Float2 subpixel,
+                   const Intersection& at)
+        : Intersection(at),
+          view(view),
+          placed(placed),
+          corners(corners),
+          rule(view),
+          subpixel(subpixel),
+          outside(at.facing * corners.is_reversed) {}
     DEVICE Surface(const View& view, const Placed& placed, const Corners& corners, Float2 subpixel)
-        : view(view), placed(placed), corners(corners), rule(view), subpixel(subpixel) {
-        const Float3 areas = spanned_areas(rule, subpixel, corners.clip);
-        const float clockwise = placed.is_mirrored ? 1 : -1;
-        weights = weights_within(areas);
-        facing = select(sum_of(areas) < 0, -clockwise, clockwise);
-        outside = facing * corners.is_reversed;
-        const Mask is_beside = (largest(areas) > 0) & (largest(areas * -1) > 0);
-        if (MULTISAMPLE && any(is_beside))
-            weights =
-                select(is_beside, weights_beside(rule, subpixel, corners.clip, weights), weights);
-        if (FULL_SHADING && placed.geometry.corner_count < 3) see_as_sprite();
-    }
-
-    // A line is shaded where it passes nearest the pixel's ray.
-    DEVICE void see_as_sprite() {
-        const Float2 start = from_ray(rule, subpixel, corners.clip.a);
-        const Float t = along(start, start - from_ray(rule, subpixel, corners.clip.b));
-        weights = {1 - t, t, 0};
-        // A point shows its back if its normal points away.
-        const Float3 to_eye = xyz(placed.eye) - corners.positions.a * placed.eye.w;
-        const bool is_point = placed.geometry.corner_count == 1;
-        facing = select(is_point & (dot(corners.normals.a, to_eye) < 0), -1.0f, 1.0f);
-        outside = facing;
-    }
+        : Surface(view, placed, corners, subpixel,
+                  intersect(DepthRule(view), placed, corners, subpixel)) {}
 
     DEVICE const AtCorners<UInt>& vertices() const { return corners.vertices; }
     DEVICE bool is_mirrored() const { return placed.is_mirrored; }
@@ -94,18 +114,22 @@ struct Surface {
     }
 
     // Relative to the eye, which keeps it precise.
-    DEVICE Float3 position_at(Float3 at) const { return ToWorld(view)(corners.clip.at(at)); }
+    DEVICE Float3 position_at(Float3 at) const {
+        return ToWorld(view)(fast_interpolate(at, corners.clip.a, corners.clip.b, corners.clip.c));
+    }
 
-    // The unit normal in world space, on the side that shows.
-    DEVICE Float3 normal_at(Float3 at, bool is_flat) const {
-        Float3 n = corners.normals.at(at);
+    // The normal in world space, on the side that shows.
+    DEVICE Float3 normal_of_any_length(Float3 at, bool is_flat) const {
+        Float3 n = fast_interpolate(at, corners.normals.a, corners.normals.b, corners.normals.c);
         const Mask is_smooth = !is_flat & is_usable(n);
         if (any(!is_smooth)) {
             const Float3 own = rescaled(area_normal(corners.positions));
             n = select(is_smooth, n, select(is_finite(own), own, splat(0)));
         }
-        const float3* columns = placed.normal_to_world;
-        return fast_normalize(fast_interpolate(n, columns[0], columns[1], columns[2])) * facing;
+        return normal_to_world(placed, n) * facing;
+    }
+    DEVICE Float3 normal_at(Float3 at, bool is_flat) const {
+        return fast_normalize(normal_of_any_length(at, is_flat));
     }
 
     DEVICE Float3 output_normal(const SceneTables& scene) const {

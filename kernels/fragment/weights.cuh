@@ -22,11 +22,15 @@ DEVICE Float3 spanned_areas(DepthRule rule, Float2 subpixel, const AtCorners<Flo
 
 DEVICE Float sum_of(Float3 v) { return v.x + v.y + v.z; }
 
-// Snapping lets a triangle cover a centre that lies just outside it; that gets the edge's values.
+DEVICE Mask is_moderate(Float x) { return (x > 1e-36f) & (x < 1e36f); }
+
 DEVICE Float3 weights_within(Float3 areas) {
+    const Float3 weights = areas * (1 / sum_of(areas));
+    if (!any(!(is_moderate(fabsf(sum_of(areas))) & (smallest(weights) >= 0)))) return weights;
+    // Snapping lets a triangle cover a centre that lies just outside it. That gets the edge's
+    // values.
     const Float3 inside = upper(areas * select(sum_of(areas) < 0, -1.0f, 1.0f), splat(0));
-    const Float sum = sum_of(inside);
-    return select((sum > 1e-36f) & (sum < 1e36f), inside * (1 / sum), splat(1.0f / 3));
+    return select(is_moderate(sum_of(inside)), inside * (1 / sum_of(inside)), splat(1.0f / 3));
 }
 
 // How far along an edge, from 0 to 1, it passes nearest the ray.

@@ -13,7 +13,7 @@ DEVICE Float wire_cover(const Material& material, const Surface& surface) {
     const Float3 slopes = mad(x, x, mad(y, y, splat(1e-30f)));
     const Float3 per_slope = {fast_rsqrt(slopes.x), fast_rsqrt(slopes.y), fast_rsqrt(slopes.z)};
     const Float3 distances = areas * select(sum_of(areas) < 0, -1.0f, 1.0f) * per_slope;
-    const Float distance = min(distances.x, min(distances.y, distances.z));
+    const Float distance = smallest(distances);
     const float width = material.wire_width;
     return min(saturate(mad(width, 0.5f, 0.5f) - distance), width) * material.wireframe.w;
 }

@@ -8,6 +8,7 @@ constexpr int CULL_SEEN = 1;  // Keep what was not hidden in the last frame.
 constexpr int CULL_REST = 2;  // Keep what CULL_SEEN left out and does not hide.
 constexpr int HI_Z_LEVELS = 6;
 constexpr int CPU_TILE_SIDE = 64;
+constexpr int CPU_SMALL_PIXELS = 24;  // A triangle whose box has more is always binned.
 
 struct SceneTables {
     const Mesh* meshes;
@@ -24,8 +25,14 @@ struct Lighting {
     float3 ambient;
     const Panorama* panorama;  // Or null.
     u32 has_shadows;
+    u32 has_lamps;  // Lights with a place, and not only a direction.
     float exposure;
 };
+
+// A matt surface under suns looks the same wherever it is.
+DEVICE bool needs_position(const Lighting& lighting, const Material& material) {
+    return FULL_SHADING || material.program != PROGRAM_LAMBERT || lighting.has_lamps;
+}
 
 // For the first and the last kernel of a frame.
 struct FramePass {
@@ -37,6 +44,8 @@ struct FramePass {
     PerView<u64> counters;  // Every queue's count, and every pass's start time.
     PerView<u64> host_counters;
     u32 counter_count;
+    PerView<uint2> tile_lists;
+    u32 tile_count;
 };
 
 struct CullPass {
@@ -97,10 +106,18 @@ struct BlendPass {
 struct alignas(64) TileState {  // A cache line each, or cores would fight over their neighbours'.
     u32 is_locked;
     u32 has_keys;  // Whether any of its keys in the Framebuffer may not be empty.
-    u32 last_bin;
 };
 
-struct TileBin {  // Some of the large triangles. Bins are numbered from 1, and 0 ends a list.
+struct alignas(16) Binned {  // A Triangle, with more in its corners' spare words.
+    float3 a;
+    u32 id_high;
+    float3 b;
+    u32 id_low;
+    float3 c;
+    u32 is_large;
+};
+
+struct TileBin {  // Some of the binned triangles. Bins are numbered from 1, and 0 ends a list.
     u32 first;
     u32 count;
     u32 next;
@@ -108,11 +125,14 @@ struct TileBin {  // Some of the large triangles. Bins are numbered from 1, and 
 
 struct Tiles {
     PerView<TileState> states;
+    PerView<uint2> lists;  // Each tile's newest bin, and the newest that it has drawn.
     Queue<TileBin> bins;
+    Queue<Binned> triangles;
+    PerView<Rect> rects;       // Theirs.
+    PerView<u64> large_count;  // Those that are there for their size.
 };
 
 struct TileSteps {  // Those that one launch takes each tile through.
-    u32 rasterizes;
     u32 describes;
     u32 shades;
     u32 blends;

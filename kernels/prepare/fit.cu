@@ -11,17 +11,32 @@ DEVICE u64 sortable(double x) {
 
 DEVICE bool differs(double3 a, double3 b) { return (a.x != b.x) | (a.y != b.y) | (a.z != b.z); }
 
-// The box around each mesh's solid triangles (see Mesh.bounds): the least x, y, z, −x, −y and −z.
+// Whether a meshlet that is fitted already lies within the bounds that have been found so far.
+DEVICE bool lies_within(const Meshlet& meshlet, double3 origin, const u64* bounds) {
+    const float3 rounding = (absolute(meshlet.center) + meshlet.extent) * 1e-6f;
+    const double3 reach = to_double(meshlet.extent + rounding);
+    const double3 low = origin + (to_double(meshlet.center) - reach);
+    const double3 high = origin + (to_double(meshlet.center) + reach);
+    return meshlet.extent.x >= 0 && sortable(low.x) > bounds[0] && sortable(low.y) > bounds[1] &&
+           sortable(low.z) > bounds[2] && sortable(-high.x) > bounds[3] &&
+           sortable(-high.y) > bounds[4] && sortable(-high.z) > bounds[5];
+}
 
+// The box around each mesh's solid triangles (see Mesh.bounds): the least x, y, z, −x, −y and −z.
 KERNEL void measure_meshes(CONSTANT Batch batch) {
-    constexpr u32 PARTS = 32, PART = GROUP_TRIANGLES / PARTS;
-    for (u32 item : each_warp(batch.group_count * PARTS)) {
-        SourceGroup group(batch, item / PARTS);
-        u32 first = item % PARTS * PART;
-        if (first >= group.count) continue;
+    for (u32 item : each_warp(batch.group_count * GROUP_MESHLETS)) {
+        const SourceGroup group(batch, item / GROUP_MESHLETS);
+        const u32 c = item % GROUP_MESHLETS;
+        if (c >= group.meshlet_count()) continue;
+        u64* bounds = batch.bounds + 6 * batch.mesh_of_group[item / GROUP_MESHLETS];
+        // A GPU measures all meshlets at once, and so has nothing to go by.
+        if (WARP_SIZE == 1 && batch.meshlets &&
+            lies_within(batch.meshlets[group.first_meshlet + c], group.mesh.origin, bounds))
+            continue;
+        const u32 first = c * MESHLET_TRIANGLES;
         constexpr double NONE = 1.7976931348623157e308;
         double least[6] = {NONE, NONE, NONE, NONE, NONE, NONE};
-        for (u32 i : across_warp(min(group.count - first, PART))) {
+        for (u32 i : across_warp(group.triangles_in(c))) {
             double3 a = group.exact_position(group.vertex_of_own(first + i, 0));
             double3 b = group.exact_position(group.vertex_of_own(first + i, 1));
             double3 c = group.exact_position(group.vertex_of_own(first + i, 2));
@@ -36,7 +51,6 @@ KERNEL void measure_meshes(CONSTANT Batch batch) {
             least[4] = min(least[4], -max(a.y, max(b.y, c.y)));
             least[5] = min(least[5], -max(a.z, max(b.z, c.z)));
         }
-        u64* bounds = batch.bounds + 6 * batch.mesh_of_group[item / PARTS];
         UNROLL for (int k = 0; k < 6; k++) {
             double value = warp_min(least[k]);
             // Most warps have nothing to add, and looking is far cheaper than an atomic.

@@ -84,7 +84,7 @@ DEVICE bool reaches_near_plane(DepthRule rule, const Unclipped& t) {
     return t.clip[0].z >= rule.near || t.clip[1].z >= rule.near || t.clip[2].z >= rule.near;
 }
 
-// Clips a triangle, and calls draw(setup) for each of the fan of triangles that is left.
+// Clips a triangle, and calls draw(piece) for each of the fan of triangles that is left.
 template <class Draw>
 DEVICE void for_each_clipped(const Framebuffer& frame, DepthRule rule, const Unclipped& source,
                              Draw draw) {
@@ -96,6 +96,6 @@ DEVICE void for_each_clipped(const Framebuffer& frame, DepthRule rule, const Unc
     for (int i = 2; i < polygon.count; i++) {
         const Triangle triangle = {corner(0), corner(i - 1), corner(i)};
         if (triangle.box(frame).pixels() > 0 && is_allowed(source.sides, triangle.area()))
-            draw(queue_entry(frame, triangle, source.id));
+            draw(triangle);
     }
 }

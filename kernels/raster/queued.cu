@@ -14,8 +14,9 @@ KERNEL void __launch_bounds__(128, LAYERS || OFF_CENTER ? 4 : 7)
     const u32 warp = warp_index() * gridDim.x + blockIdx.x;
     for (u32 item : share(pass.unclipped.size(), warps - 1 - warp, warps)) {
         if (lane_index() > 0) continue;
-        for_each_clipped(frame, state.rule, pass.unclipped[item], [&](const Setup& setup) {
-            put_large(pass, pass.large.reserve(1), setup);
+        const Unclipped& whole = pass.unclipped[item];
+        for_each_clipped(frame, state.rule, whole, [&](const Triangle& piece) {
+            put_large(pass, pass.large.reserve(1), queue_entry(frame, piece, whole.id));
         });
     }
     for (u32 item : each_warp(pass.medium.size())) {
@@ -75,7 +76,8 @@ DEVICE void draw_large(const RasterState& state, const Setup& setup, Column& col
     UNROLL for (int j = 0; j < THREAD_ROWS; j++) {
         const int y = column.top + j;
         if (j < rows && OFF_CENTER)
-            scanner.draw_pixel(edges, column.x, y, state.frame.keys + (y * state.frame.pitch + column.x));
+            scanner.draw_pixel(edges, column.x, y,
+                               state.frame.keys + (y * state.frame.pitch + column.x));
         else if (j < rows && covers(edges))
             column.nearest[j] = min(column.nearest[j], scanner.key_at(edges));
         edges = edges + scanner.sampler.down;

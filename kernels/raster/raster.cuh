@@ -56,9 +56,13 @@ struct Scanner {
     // `center` has the edge functions at the centre of (x, y), whose first key is `stored`.
     DEVICE void draw_pixel(Edges<Number> center, int x, int y, u64* stored) const {
         const Framebuffer& frame = state.frame;
-        auto at_sample = [&](int s) { return MULTISAMPLE ? center + sampler.to_sample(frame, s) : center; };
+        auto at_sample = [&](int s) {
+            return MULTISAMPLE ? center + sampler.to_sample(frame, s) : center;
+        };
         if (LENS) {
-            draw_cell(state, x, y, [&](int dx, int dy) { return key_or_empty(center + sampler.across(dx, dy)); });
+            draw_cell(state, x, y, [&](int dx, int dy) {
+                return key_or_empty(center + sampler.across(dx, dy));
+            });
         } else if (LAYERS) {
             if (MULTISAMPLE || covers(center))
                 add_layer(state, x, y, [&](int s) { return key_or_empty(at_sample(s)); });

@@ -7,8 +7,9 @@
 
 // A light as it arrives if nothing is in the way. `position` is relative to the eye.
 DEVICE Beam beam_from(const Light& light, Float3 position) {
-    if (light.place.w == 0) return {xyz(light.place), light.power};
-    const Float3 offset = xyz(light.place) - position;
+    const float4 place = light.place;
+    if (place.w == 0) return {xyz(place), light.power};
+    const Float3 offset = xyz(place) - position;
     const Float squared = fast_dot(offset, offset, 1e-30f);
     const Float nearness = fast_rsqrt(squared);
     const Float3 direction = offset * nearness;

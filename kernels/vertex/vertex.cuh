@@ -40,6 +40,14 @@ struct ToWorld {
     }
 };
 
+// It does not keep its length.
+DEVICE Float3 normal_to_world(const Placed& placed, Float3 normal) {
+    const float4 x = placed.normal_to_world[0];
+    const float4 y = placed.normal_to_world[1];
+    const float4 z = placed.normal_to_world[2];
+    return fast_interpolate(normal, xyz(x), xyz(y), xyz(z));
+}
+
 // Which windings a triangle may draw with. A single-sided one must also face the eye in the mesh's
 // own space: snapping flips some tiny triangles, and cone culling could not know which.
 DEVICE UInt allowed_sides(const Placed& placed, Float3 a, Float3 b, Float3 c) {

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from gpupipe.common.arrays import Array
+from gpupipe.common.arrays import Array, Size
 from gpupipe.devices import layouts
 from gpupipe.devices.base import Work
-from gpupipe.devices.layouts import NULL
+from gpupipe.devices.layouts import CONSTANTS, NULL
 from gpupipe.devices.sources import Module
 from gpupipe.maths.subpixels import SUBPIXELS
 from gpupipe.pipeline.resources.counters import Counters
@@ -31,6 +31,12 @@ class Pass(NamedTuple):
     shared_per_warp: int = 0
 
 
+def by_tile(size: Size) -> Work:
+    """A block for each of a CPU's tiles."""
+    across, down = (-(-side // CONSTANTS["CPU_TILE_SIDE"]) for side in size)
+    return Work(across * down, "block")
+
+
 class Resources:
     """What one frame's passes read and write. Asking for a buffer is what allocates it."""
 
@@ -45,6 +51,9 @@ class Resources:
         self.settings, self.tuning = workspace.settings, workspace.tuning
         self.features = features
         self.by_pixel = Work(workspace.pixels, "thread")
+        most_tiles = max(by_tile(size).items for size in (workspace.canvas, self.settings.size))
+        self.tile_count = most_tiles if self.tuning.by_tiles else 0
+        self.tile_lists = workspace.per_view("tile_lists", "uint2", self.tile_count)
 
     def stage(self, name: str) -> str:
         """What a stage's time is reported as."""
@@ -121,6 +130,19 @@ class Resources:
         )
 
     @cached_property
+    def tiles(self) -> Array:
+        """A CPU's Tiles."""
+        return layouts.struct(
+            "Tiles",
+            states=self.workspace.per_view("tiles", "TileState", self.tile_count, fill=0),
+            lists=self.tile_lists,
+            bins=self.queue("bins"),
+            triangles=self.queue("binned"),
+            rects=self.workspace.queue_buffer("binned", "binned_rects"),
+            large_count=self.counters.take("large_binned"),
+        )
+
+    @cached_property
     def scene(self) -> Array:
         """The SceneTables."""
         placed = self.workspace.per_view("placed", "Placed", len(self.tables.first_ids))
@@ -145,5 +167,6 @@ class Resources:
             ambient=lights.ambient,
             panorama=lights.panorama,
             has_shadows=lights.has_shadows,
+            has_lamps=lights.has_lamps,
             exposure=self.settings.exposure,
         )

@@ -8,8 +8,7 @@ from gpupipe.common.arrays import Array
 from gpupipe.devices import layouts
 from gpupipe.devices.base import Buffer, Work
 from gpupipe.devices.layouts import CONSTANTS
-from gpupipe.pipeline.passes import tiles
-from gpupipe.pipeline.passes.base import Pass, Resources
+from gpupipe.pipeline.passes.base import Pass, Resources, by_tile
 
 _MESHLET_TRIANGLES = CONSTANTS["MESHLET_TRIANGLES"]
 _GPU_TILE_SIDE = 32
@@ -30,7 +29,7 @@ class Raster:
             large=r.queue("large"),
             large_rects=r.workspace.queue_buffer("large", "large_rects"),
         )
-        self._queues = [struct, tiles.tiles_struct(r)] if r.tuning.by_tiles else [struct]
+        self._queues = [struct, r.tiles] if r.tuning.by_tiles else [struct]
 
     def meshlets(self, kernel: str, vertex: Array) -> Pass:
         """Draw the small triangles of a VertexPass's meshlets, and queue the rest."""
@@ -54,7 +53,7 @@ class Raster:
         """Draw the triangles that were too big for one thread."""
         workspace = self._r.workspace
         if self._r.tuning.by_tiles:
-            yield self._pass("", "raster_bins", tiles.by_tile(workspace.canvas))
+            yield self._pass("", "raster_bins", by_tile(workspace.canvas))
             return
         across, down = (-(-side // _GPU_TILE_SIDE) for side in workspace.canvas)
         yield self._pass("queued.cu", "raster_medium", Work(workspace.capacities["medium"], "warp"))

@@ -21,10 +21,11 @@ class SceneLights(NamedTuple):
     in_view_space: bool
     ambient: list[float]
     has_shadows: bool
+    has_lamps: bool
     panorama: Buffer | None
 
 
-NO_LIGHTS = SceneLights(None, 0, False, [0, 0, 0], False, None)
+NO_LIGHTS = SceneLights(None, 0, False, [0, 0, 0], False, False, None)
 
 
 class LightStore:
@@ -59,6 +60,7 @@ class LightStore:
             lights.in_view_space,
             lights.ambient.tolist(),
             bool(self.maps_to_draw),
+            bool(table["is_point"].any()),
             surroundings and self._panorama(surroundings),
         )
 

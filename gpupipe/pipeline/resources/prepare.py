@@ -180,7 +180,7 @@ class Batch:
         if (key := self._argument.tobytes()) not in self._refits:
             if len(self._refits) >= 64:
                 self._refits.clear()
-            self._refits[key] = self._device.record([self._measuring(), *self._fitting()])
+            self._refits[key] = self._device.record([*self._fitting(), self._measuring()])
         self._clear_normal_sums()
         with self._device.stopwatch.time("prepare"):
             self._refits[key]()

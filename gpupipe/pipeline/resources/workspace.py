@@ -21,6 +21,7 @@ QUEUES = {
     "medium": {"medium": "Setup"},
     "large": {"large": "Setup", "large_rects": "Rect"},
     "bins": {"bins": "TileBin"},
+    "binned": {"binned": "Binned", "binned_rects": "Rect"},
     "layers": {"layers": "Layer", "layer_colors": "LayerColor", "links": "Link"},
     "loose_layers": {"loose_layers": "LooseLayer"},
 }
@@ -88,7 +89,8 @@ class Workspace:
             self.buffers.pop(name, None)  # Free the old one first.
             self.generation += 1
             self.buffers[name] = self.device.allocate(stride * self.views, fill)
-        return PerView(self.buffers[name].address, self.buffers[name].nbytes // self.views)
+        buffer = self.buffers[name]
+        return PerView(buffer.address, buffer.nbytes // self.views if self.views > 1 else 0)
 
     def queue_buffer(self, queue: str, name: str) -> PerView:
         """One of the buffers that grow with a queue."""
@@ -106,13 +108,15 @@ class Workspace:
     def guess_capacities(self, tables: SceneTables, has_layers: bool) -> None:
         """Give the queues a first size for this scene."""
         triangles = tables.meshlet_count * CONSTANTS["MESHLET_TRIANGLES"]
+        on_gpu = not self.tuning.by_tiles
         guesses = {
             "spans": len(tables.first_ids) + tables.group_count // 32,
             "groups": tables.group_count,
             "meshlets": tables.meshlet_count,
             "unclipped": min(triangles, 1 << 14),
-            "medium": 0 if self.tuning.by_tiles else min(triangles, 1 << 18),
-            "large": min(triangles + 256, 1 << 17),
+            "medium": on_gpu * min(triangles, 1 << 18),
+            "large": on_gpu * min(triangles + 256, 1 << 17),
+            "binned": min(triangles + 256, 1 << 18),
             "bins": min(triangles, 1 << 16) + self.pixels // 256,
             "layers": has_layers * (self.pixels + (1 << 18)),
             "loose_layers": 0,
