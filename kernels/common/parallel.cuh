@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/scalar.cuh"
+#include "common/views.cuh"
 
 DEVICE u32 blocks_of(u32 count, u32 size) { return (count + size - 1) / size; }
 
@@ -43,5 +44,5 @@ DEVICE u32 warp_choose(u32 count, Test test) {
 
 // The first line of a frame's kernels. This times the passes inside a CUDA graph, for free.
 DEVICE void note_start(u64* start_time) {
-    if (blockIdx.x == 0 && blockIdx.y == 0 && threadIdx.x == 0) *start_time = nanoseconds();
+    if (blockIdx.x == 0 && view_index() == 0 && threadIdx.x == 0) *start_time = nanoseconds();
 }

@@ -35,17 +35,19 @@ KERNEL void __launch_bounds__(128)
     note_start(start_time);
     const View& view = *frame.view;
     const DepthRule rule(view);
+    const bool needs_triangle =
+        view.object_id || view.triangle_id || view.barycentric || view.normal;
     u32 covered = 0;
     for_each_pixel(frame, [&](Pixel pixel) {
         const u64 center = sample_at(frame, pixel.index, plane_count(frame) - 1);
         const NearestFragment nearest = nearest_at(frame, limit_at(frame, pixel), center);
-        float depth = rule.depth(nearest.depth_bits);
-        if (nearest.id == NO_ID)
-            depth =
-                FULL_SHADING && frame.background_depth ? frame.background_depth[pixel.index] : 0;
+        float depth = 0;
+        if (nearest.id != NO_ID)
+            depth = rule.depth(nearest.depth_bits);
+        else if (FULL_SHADING && frame.background_depth)
+            depth = frame.background_depth[pixel.index];
         if (view.depth) view.depth[pixel.output] = depth;
-        if (view.object_id || view.triangle_id || view.barycentric || view.normal)
-            describe_triangle(frame, scene, pixel, nearest.id);
+        if (needs_triangle) describe_triangle(frame, scene, pixel, nearest.id);
         if (!is_last) return;
         empty_pixel(frame, pixel);
         covered += nearest.id != NO_ID;

@@ -51,7 +51,7 @@ struct alignas(16) Placed {
     u32 sides;
     u32 material;
     Geometry geometry;
-    float4 normal_to_world[3];  // By columns. w is not used.
+    float3 normal_to_world[3];  // By columns.
     float3 from_clip[3];        // The columns of the inverse of to_clip. NaN if there is none.
     u32 is_mirrored;
     u32 first_mark;

@@ -64,9 +64,9 @@ struct alignas(16) Material {  // See gpupipe/scene/materials.py.
     float3 emissive;
     float transmission;
     float4 wireframe;
-    float wire_width;
     float metallic;
     float roughness;
+    float wire_width;
     float alpha_cutoff;
     float normal_scale;
     float bump_height;

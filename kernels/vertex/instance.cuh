@@ -52,9 +52,9 @@ DEVICE Placed place_instance(const SceneTables& scene, const View& view, const I
     const double size =
         max(largest_magnitude(yz), max(largest_magnitude(zx), largest_magnitude(xy)));
     const double normal_scale = sign / max(size, 1e-300);
-    placed.normal_to_world[0] = extend(to_float(yz * normal_scale), 0);
-    placed.normal_to_world[1] = extend(to_float(zx * normal_scale), 0);
-    placed.normal_to_world[2] = extend(to_float(xy * normal_scale), 0);
+    placed.normal_to_world[0] = to_float(yz * normal_scale);
+    placed.normal_to_world[1] = to_float(zx * normal_scale);
+    placed.normal_to_world[2] = to_float(xy * normal_scale);
 
     placed.is_mirrored = determinant < 0;
     const bool has_two_sides = scene.materials[instance.material].double_sided || is_shadow ||

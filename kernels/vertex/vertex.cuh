@@ -42,10 +42,9 @@ struct ToWorld {
 
 // It does not keep its length.
 DEVICE Float3 normal_to_world(const Placed& placed, Float3 normal) {
-    const float4 x = placed.normal_to_world[0];
-    const float4 y = placed.normal_to_world[1];
-    const float4 z = placed.normal_to_world[2];
-    return fast_interpolate(normal, xyz(x), xyz(y), xyz(z));
+    const Placed copy = placed;  // A GPU loads a copy 16 bytes at a time, and only what is used.
+    const float3* columns = copy.normal_to_world;
+    return fast_interpolate(normal, columns[0], columns[1], columns[2]);
 }
 
 // Which windings a triangle may draw with. A single-sided one must also face the eye in the mesh's
