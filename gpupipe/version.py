@@ -1,6 +1,6 @@
 """The version, which a checkout that was never installed knows too."""
 
-VERSION = "0.3.0"
+VERSION = "0.4.0"
 
 
 def own_version() -> str:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _COUNTERS = {
-    "triangles_after_culling": "in clusters that are not culled",
+    "triangles_after_culling": "in meshlets that are not culled",
     "medium_triangles": "queued for warps",
     "large_triangles": "queued for tiles",
     "clipped_triangles": "queued for clipping",

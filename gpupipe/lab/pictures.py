@@ -45,10 +45,10 @@ def overdraw(frame: Frame) -> Map:
 
 
 def clusters(frame: Frame) -> Regions:
-    """The cluster of each triangle that shows in `frame`, numbered through all instances."""
+    """The meshlet of each triangle that shows in `frame`, numbered through all instances."""
     inspector = _checked(frame).inspector()
     if not isinstance(inspector.engine, KernelEngine):
-        raise ArgumentError("the numpy backend makes no clusters: render with cpu, cuda or simt")
+        raise ArgumentError("the numpy backend makes no meshlets: render with cpu, cuda or simt")
     store, draws = inspector.engine.tables.geometry, inspector.picture.draws
     by_mesh = [
         store.read_meshlets(mesh) if mesh.triangle_count else np.zeros(0, np.uint32)
