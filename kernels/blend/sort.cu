@@ -23,8 +23,7 @@ struct Stack {
             const u32 link = next;
             const u32 depth_bits = lists.links[link].depth_bits;
             next = lists.links[link].next;
-            // The next pixel's layers were drawn just after this one's.
-            prefetch(lists.links + link + 16);
+            prefetch(lists.links + link + 16);  // The next pixel's were drawn just after.
             prefetch(lists.colors + layer_of(lists, link) + 4);
             bool is_in_front = depth_bits != opaque_bits
                                    ? depth_bits < opaque_bits
@@ -74,7 +73,8 @@ DEVICE u32 merge(const LayerLists& lists, u32 a, u32 b) {
     u32 first = NO_LINK;
     u32* end = &first;
     while (a != NO_LINK && b != NO_LINK) {
-        const u32 a_bits = lists.links[a].depth_bits, b_bits = lists.links[b].depth_bits;
+        const u32 a_bits = lists.links[a].depth_bits;
+        const u32 b_bits = lists.links[b].depth_bits;
         const bool takes_a =
             a_bits != b_bits ? a_bits < b_bits : id_of_link(lists, a) < id_of_link(lists, b);
         *end = takes_a ? a : b;

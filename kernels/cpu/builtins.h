@@ -12,7 +12,11 @@
 
 #define __device__
 #define __global__ static
+#ifdef __OPTIMIZE__
 #define __forceinline__ inline __attribute__((always_inline))
+#else
+#define __forceinline__ inline  // Or the sanitizers' builds take minutes each.
+#endif
 #define OUT_OF_LINE inline __attribute__((noinline, flatten))
 #define __launch_bounds__(...)
 #define __grid_constant__

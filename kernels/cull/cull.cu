@@ -24,8 +24,8 @@ KERNEL void cull_instances(CONSTANT Framebuffer frame, CONSTANT CullPass pass, u
     const SceneTables& scene = pass.scene;
     const Queue<GroupRef>& spans = pass.spans;
     for (u32 batch : each_warp(blocks_of(pass.instance_count, 32))) {
-        u32 first = pass.first_instance + batch * 32,
-            count = min(pass.instance_count - batch * 32, 32u);
+        u32 first = pass.first_instance + batch * 32;
+        u32 count = min(pass.instance_count - batch * 32, 32u);
         u32 one_group = 0;
         u32 one_span = warp_choose(count, [&](u32 i) {
             const Instance& instance = scene.instances[first + i];
@@ -132,15 +132,16 @@ KERNEL void build_hi_z(CONSTANT Framebuffer frame, CONSTANT CullPass pass, u64* 
     const u32 columns = blocks_of(frame.width, WIDTH);
     for (u32 strip : each_block(columns * blocks_of(frame.height, SIDE))) {
         auto reduce = [&](const int level) {
-            const int left = strip % columns * (WIDTH >> level),
-                      top = strip / columns * (SIDE >> level);
+            const int left = strip % columns * (WIDTH >> level);
+            const int top = strip / columns * (SIDE >> level);
             const int end_x = min(left + (WIDTH >> level), hi_z_width(frame, level));
             const int end_y = min(top + (SIDE >> level), hi_z_height(frame, level));
-            const int last_x = hi_z_width(frame, level - 1) - 1,
-                      last_y = hi_z_height(frame, level - 1) - 1;
+            const int last_x = hi_z_width(frame, level - 1) - 1;
+            const int last_y = hi_z_height(frame, level - 1) - 1;
             for (int y = top + warp_index(); y < end_y; y += warps_per_block()) {
                 u32* row = hi_z_row(frame, pass, level, y);
-                const int below = min(2 * y + 1, last_y), pairs = min(end_x, (last_x + 1) / 2);
+                const int below = min(2 * y + 1, last_y);
+                const int pairs = min(end_x, (last_x + 1) / 2);
                 auto column = [&](int x) {
                     return max(farthest_in(frame, pass, level - 1, x, 2 * y),
                                farthest_in(frame, pass, level - 1, x, below));

@@ -62,11 +62,13 @@ DEVICE Sight sight_along_rays(const Framebuffer& frame, const CullPass& pass, co
                               const Meshlet& meshlet, float3 center, float3 slack, int x0, int y0,
                               int x1, int y1) {
     DepthRule rule(*frame.view);
-    const float3 per_x = placed.from_clip[0], per_y = placed.from_clip[1],
-                 per_depth = placed.from_clip[2];
+    const float3 per_x = placed.from_clip[0];
+    const float3 per_y = placed.from_clip[1];
+    const float3 per_depth = placed.from_clip[2];
     float3 pad =
         mad(absolute(per_x), slack.x, mad(absolute(per_y), slack.y, absolute(per_depth) * slack.z));
-    float3 extent = meshlet.extent + pad, axis = meshlet.cone_axis;
+    float3 extent = meshlet.extent + pad;
+    float3 axis = meshlet.cone_axis;
     float thickness = fast_dot(absolute(axis), pad, meshlet.slab_extent);
     if (!is_finite(extent)) return VISIBLE;
 
@@ -74,18 +76,21 @@ DEVICE Sight sight_along_rays(const Framebuffer& frame, const CullPass& pass, co
     for (int x = x0, y = y0; y <= y1; x < x1 ? x++ : (x = x0, y++)) {
         // The ray is start + t · along, relative to the box's centre; t is depth past the centre's.
         float2 s = center_of(x, y);
-        float w = rule.w(center.z), spread = rule.is_perspective;
+        float w = rule.w(center.z);
+        float spread = rule.is_perspective;
         float3 start = mad(per_x, mad(s.x, w, -center.x), per_y * mad(s.y, w, -center.y));
         float3 along = mad(per_x, s.x * spread, mad(per_y, s.y * spread, per_depth));
         float enter = -FLOAT_MAX, leave = FLOAT_MAX;
         auto narrow = [&](float from, float step, float half_width) {
             if (!(fabsf(step) > 1e-30f)) return;
-            float per_step = fast_inverse(step), reach = half_width * fabsf(per_step);
-            enter = max(enter, mad(-from, per_step, -reach)),
+            float per_step = fast_inverse(step);
+            float reach = half_width * fabsf(per_step);
+            enter = max(enter, mad(-from, per_step, -reach));
             leave = min(leave, mad(-from, per_step, reach));
         };
-        narrow(start.x, along.x, extent.x), narrow(start.y, along.y, extent.y),
-            narrow(start.z, along.z, extent.z);
+        narrow(start.x, along.x, extent.x);
+        narrow(start.y, along.y, extent.y);
+        narrow(start.z, along.z, extent.z);
         narrow(fast_dot(start, axis, -meshlet.slab_center), fast_dot(along, axis), thickness);
         if (enter > leave) continue;
         float nearest = max(center.z + enter - slack.z, rule.near) * (1 - ROUNDING);
@@ -109,14 +114,16 @@ DEVICE Sight sight_of(const Framebuffer& frame, const CullPass& pass, const Plac
         return ROUNDING * fast_dot(absolute(xyz(row)), size, fabsf(row.w));
     };
 
-    float depth = at_center(m.depth), depth_error = error(m.depth);
+    float depth = at_center(m.depth);
+    float depth_error = error(m.depth);
     float depth_reach = reach(xyz(m.depth)) + depth_error;
     float nearest = depth - depth_reach;
     if (depth + depth_reach < rule.near ||
         (nearest > frame.view->far * (1 + 4 * ROUNDING) && !pass.takes_sprites))
         return HIDDEN;
     float3 w_row = rule.is_perspective ? xyz(m.depth) : splat(0);
-    float w = rule.w(depth), w_error = rule.is_perspective ? depth_error : 0;
+    float w = rule.w(depth);
+    float w_error = rule.is_perspective ? depth_error : 0;
 
     // How far x − s·w strays, over the box, from its value at the centre.
     auto stray = [&](float4 row, float s) {
@@ -127,7 +134,9 @@ DEVICE Sight sight_of(const Framebuffer& frame, const CullPass& pass, const Plac
         sample_reach(frame) + (pass.takes_sprites ? placed.geometry.half_width + 1 : 0);
     if (!(nearest > rule.near)) {  // It reaches the eye's plane, so it cannot be projected.
         auto is_off_screen = [&](float4 row, int pixels) {
-            float low = -PIXEL - spread, high = (pixels + 1) * PIXEL + spread, x = at_center(row);
+            float low = -PIXEL - spread;
+            float high = (pixels + 1) * PIXEL + spread;
+            float x = at_center(row);
             return x - low * w + stray(row, low) < 0 || x - high * w - stray(row, high) > 0;
         };
         return is_off_screen(m.x, frame.width) || is_off_screen(m.y, frame.height) ? HIDDEN
@@ -135,10 +144,12 @@ DEVICE Sight sight_of(const Framebuffer& frame, const CullPass& pass, const Plac
     }
 
     // The range of pixel centres that it may cover along one axis.
-    float inverse_w = fast_inverse(w), inverse_nearest_w = fast_inverse(rule.w(nearest));
+    float inverse_w = fast_inverse(w);
+    float inverse_nearest_w = fast_inverse(rule.w(nearest));
     float radii = 0;
     auto project = [&](float4 row, int pixels, int& first, int& last) {
-        float s = at_center(row) * inverse_w, radius = stray(row, s) * inverse_nearest_w;
+        float s = at_center(row) * inverse_w;
+        float radius = stray(row, s) * inverse_nearest_w;
         radius =
             mad(ROUNDING, fabsf(s) + radius, radius + spread + 0.5f);  // Snapping moves it by ½.
         radii += radius;

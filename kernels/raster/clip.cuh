@@ -22,13 +22,16 @@ DEVICE double plane_distance(DepthRule rule, int plane, double3 v) {
     return GUARD_BAND * (rule.is_perspective ? v.z : 1.0) + (plane % 2 ? coordinate : -coordinate);
 }
 
-// Where an edge meets a plane. Starting from the nearer end is the more precise, and gives the two
-// triangles that share the edge the very same point, whichever way round they list it.
-DEVICE double3 cut(double3 in, double in_distance, double3 out, double out_distance) {
-    if (in_distance <= -out_distance) {
-        return in + (out - in) * (in_distance / (in_distance - out_distance));
-    }
-    return out + (in - out) * (out_distance / (out_distance - in_distance));
+// Where an edge from inside a plane to outside meets it. Starting from the nearer end is the more
+// precise, and gives the two triangles that share the edge the very same point.
+DEVICE double3 cut(DepthRule rule, int plane, double3 in, double3 out) {
+    const double in_distance = plane_distance(rule, plane, in);
+    const double out_distance = plane_distance(rule, plane, out);
+    double3 point = in_distance <= -out_distance
+                        ? in + (out - in) * (in_distance / (in_distance - out_distance))
+                        : out + (in - out) * (out_distance / (out_distance - in_distance));
+    if (plane == 0) point.z = rule.near;
+    return point;
 }
 
 DEVICE Polygon clip_triangle(DepthRule rule, const float3* clip) {
@@ -37,13 +40,12 @@ DEVICE Polygon clip_triangle(DepthRule rule, const float3* clip) {
         Polygon kept;
         kept.count = 0;
         for (int i = 0; i < polygon.count; i++) {
-            double3 a = polygon.corners[i], b = polygon.corners[i + 1 < polygon.count ? i + 1 : 0];
-            double da = plane_distance(rule, plane, a), db = plane_distance(rule, plane, b);
-            if (da >= 0) kept.add(a);
-            if ((da >= 0) == (db >= 0)) continue;
-            double3 point = da >= 0 ? cut(a, da, b, db) : cut(b, db, a, da);
-            if (plane == 0) point.z = rule.near;
-            kept.add(point);
+            const double3 a = polygon.corners[i];
+            const double3 b = polygon.corners[i + 1 < polygon.count ? i + 1 : 0];
+            const bool keeps_a = plane_distance(rule, plane, a) >= 0;
+            const bool keeps_b = plane_distance(rule, plane, b) >= 0;
+            if (keeps_a) kept.add(a);
+            if (keeps_a != keeps_b) kept.add(cut(rule, plane, keeps_a ? a : b, keeps_a ? b : a));
         }
         polygon = kept;
     }
@@ -52,19 +54,17 @@ DEVICE Polygon clip_triangle(DepthRule rule, const float3* clip) {
 
 // Cuts a line's ends back in the same way. False if nothing is left.
 DEVICE bool clip_segment(DepthRule rule, float3& from, float3& to) {
-    double3 a = to_double(from), b = to_double(to);
+    double3 a = to_double(from);
+    double3 b = to_double(to);
     for (int plane = 0; plane < PLANES; plane++) {
-        double da = plane_distance(rule, plane, a), db = plane_distance(rule, plane, b);
-        if (da < 0 && db < 0) return false;
-        if (da >= 0 && db >= 0) continue;
-        double3 point = da >= 0 ? cut(a, da, b, db) : cut(b, db, a, da);
-        if (plane == 0) point.z = rule.near;
-        if (da < 0)
-            a = point;
-        else
-            b = point;
+        const bool keeps_a = plane_distance(rule, plane, a) >= 0;
+        const bool keeps_b = plane_distance(rule, plane, b) >= 0;
+        if (!keeps_a && !keeps_b) return false;
+        if (!keeps_a) a = cut(rule, plane, b, a);
+        if (!keeps_b) b = cut(rule, plane, a, b);
     }
-    from = to_float(a), to = to_float(b);
+    from = to_float(a);
+    to = to_float(b);
     return true;
 }
 

@@ -95,11 +95,12 @@ struct PBR : Unlit {
 
     DEVICE Float3 ambient(const Fragment& f, Surroundings s) {
         // How much is reflected over all directions, as head_on · scale + bias: Karis's fit (2014).
-        Float r = f.roughness, n_v = saturate(fast_dot(f.normal, f.to_eye));
+        Float r = f.roughness;
+        Float n_v = saturate(fast_dot(f.normal, f.to_eye));
         Float a = mad(min((1 - r) * (1 - r), fast_pow(0.5f, 9.28f * n_v)), 1 - r,
                       mad(r, -0.0275f, 0.0425f));
-        Float scale = mad(a, -1.04f, mad(r, -0.572f, 1.04f)),
-              bias = max(mad(a, 1.04f, mad(r, 0.022f, -0.04f)), 0.0f);
+        Float scale = mad(a, -1.04f, mad(r, -0.572f, 1.04f));
+        Float bias = max(mad(a, 1.04f, mad(r, 0.022f, -0.04f)), 0.0f);
         Float3 diffuse = xyz(f.color) * (diffuse_share(f) * (1 - mad(0.04f, scale, bias)));
         return mad(diffuse, s.diffuse, mad(head_on(f), scale, splat(bias)) * s.reflected) *
                f.occlusion;

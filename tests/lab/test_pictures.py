@@ -80,7 +80,7 @@ def test_funnel(backend):
     assert list(funnel.removed.values()) == [8, 6, 4, 2]
     assert "14  (−8)" in repr(funnel)
     assert (backend == "numpy") == (not funnel.counters)
-    assert 2 <= funnel.counters.get("in clusters that are not culled", 2) <= 14
+    assert 2 <= funnel.counters.get("in meshlets that are not culled", 2) <= 14
 
 
 @pytest.mark.parametrize("items", [(), (BALL,)])

@@ -1,5 +1,5 @@
 // Kernels with one fault each, if `n` is large enough. The sanitizers must catch every one.
-#include "common/parallel.cuh"
+#include "common/layouts.cuh"
 
 KERNEL void write_global(u8* bytes, int n) { bytes[n] = 1; }
 
