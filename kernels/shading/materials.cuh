@@ -53,11 +53,13 @@ struct Lambert : Unlit {
 
 struct BlinnPhong : Lambert {
     DEVICE Float3 light(const Fragment& f, Beam beam) {
-        Float3 half = beam.direction + f.to_eye;
-        Float cosine = fast_dot(f.normal, half) * fast_rsqrt(fast_dot(half, half, 1e-37f));
-        Float highlight = fast_pow(saturate(cosine), f.shininess) * mad(f.shininess, 0.125f, 1);
-        return mad(f.specular, highlight, xyz(f.color)) * beam.color *
-               max(fast_dot(f.normal, beam.direction), 0.0f);
+        const Float n_l = max(fast_dot(f.normal, beam.direction), 0.0f);
+        if (!any(n_l > 0)) return splat(0);
+        const Float3 half = beam.direction + f.to_eye;
+        const Float n_h = fast_dot(f.normal, half) * fast_rsqrt(fast_dot(half, half, 1e-37f));
+        const Float highlight = fast_pow(saturate(n_h), f.shininess);
+        return mad(f.specular * mad(f.shininess, 0.125f, 1), highlight, xyz(f.color)) *
+               (beam.color * n_l);
     }
 };
 
