@@ -81,6 +81,8 @@ def all_modules() -> list[Module]:
         plain = Module(path.relative_to(KERNELS).as_posix())
         code = "".join(text for text in plain.sources() if "Python sets these" not in text)
         used = tuple(name for name in features if re.search(rf"\b{name}\b", code))
-        straight = tuple(name for name in used if name != "LENS")  # A lens replaces some code.
-        modules += [plain, Module(plain.file, straight), Module(plain.file, used)]
+        modules.append(plain)
+        # A lens replaces some code, and no pass draws both layers and cutouts.
+        for left_out in ({"CUTOUTS", "LENS"}, {"CUTOUTS"}, *[{"LAYERS"}] * ("CUTOUTS" in used)):
+            modules.append(Module(plain.file, tuple(name for name in used if name not in left_out)))
     return list(dict.fromkeys(modules))

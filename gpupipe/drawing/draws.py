@@ -29,6 +29,9 @@ class Edits:
     retuned: list[Shader] = field(default_factory=list)  # Shaders with new uniforms.
 
 
+OPAQUE, CUTOUT, LAYERED = range(3)  # As in kernels/layouts/passes.cuh.
+
+
 class DrawList:
     """Row i describes the instance whose `object_id` is i."""
 
@@ -141,6 +144,12 @@ class DrawList:
     def per_instance(self, of_material: Callable[[Material], bool]) -> Array:
         """A yes or no for each instance, asked once of each material."""
         return np.array([of_material(m) for m in self.materials], bool)[self.material_index]
+
+    def opacities(self) -> Array:
+        """How each instance is drawn: OPAQUE, CUTOUT or LAYERED. Only surfaces can be cutouts."""
+        is_cutout = self.per_instance(lambda material: material.is_cutout) & ~self.is_sprite
+        is_layered = self.per_instance(lambda material: material.is_layered)
+        return np.select([is_cutout, is_layered], [CUTOUT, LAYERED], OPAQUE)
 
     def _number_material(self, node: Node) -> int:
         material = node.material

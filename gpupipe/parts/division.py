@@ -9,7 +9,7 @@ from gpupipe.common import journal
 from gpupipe.common.arrays import Array
 from gpupipe.devices import layouts
 from gpupipe.devices.base import Device
-from gpupipe.drawing.draws import DrawList, Edits
+from gpupipe.drawing.draws import LAYERED, DrawList, Edits
 from gpupipe.parts.part import Part, Whole
 from gpupipe.parts.pieces import Cutter, Piece
 from gpupipe.pipeline.resources.materials import shading_features
@@ -56,7 +56,7 @@ class Division:
             draws.lights,
             any(isinstance(material, PBR) for material in used),
             any(material.has_glints for material in used),
-            features | frozenset(["LAYERS"] * any(material.is_layered for material in used)),
+            features | frozenset(["LAYERS"] * (LAYERED in draws.opacities())),
             draws.triangle_count,
         )
         known = {part.contents: part for part in self.parts}

@@ -8,6 +8,7 @@ from gpupipe.devices import layouts
 from gpupipe.devices.base import Buffer, Launch, Work
 from gpupipe.devices.layouts import CONSTANTS, PerView
 from gpupipe.devices.sources import Module
+from gpupipe.drawing.draws import LAYERED, OPAQUE
 from gpupipe.drawing.view import View
 from gpupipe.pipeline.engine import KernelEngine
 from gpupipe.pipeline.graph import FrameGraph, Planner
@@ -58,14 +59,14 @@ class KernelStages:
         """Each pixel's opaque key, and the pixel and key of each layer."""
         device, workspace = self._device, self._workspace
         mesh = device.borrow(clip, "f4"), device.borrow(triangles, "i4")
-        rounds = {False: device.borrow(sides * ~is_layered, "u1")}
+        rounds = {OPAQUE: device.borrow(sides * ~is_layered, "u1")}
         if is_layered.any():
-            rounds[True] = device.borrow(sides * is_layered, "u1")
+            rounds[LAYERED] = device.borrow(sides * is_layered, "u1")
 
         def draw(r: Resources) -> list[Pass]:
             passes = []
-            for layers, allowed in rounds.items():
-                raster = Raster(r, 0, layers)
+            for opacity, allowed in rounds.items():
+                raster = Raster(r, 0, opacity)
                 passes += [
                     raster.arrays(*mesh, allowed, len(triangles)),
                     *raster.queued_triangles(),

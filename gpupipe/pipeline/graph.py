@@ -11,6 +11,7 @@ from gpupipe.common.arrays import Array
 from gpupipe.devices import layouts
 from gpupipe.devices.base import Buffer, Launch, Work
 from gpupipe.devices.sources import Module
+from gpupipe.drawing.draws import LAYERED
 from gpupipe.drawing.view import View
 from gpupipe.pipeline.passes.base import Pass, Resources
 from gpupipe.pipeline.passes.frame import frame_passes
@@ -57,12 +58,8 @@ class FrameGraph:
     def _record(self, words: int = 64) -> Recording:
         workspace, tables = self.workspace, self.tables
         features = tables.features | workspace.features
-        if any(
-            layered
-            for layered, _ in (
-                tables.shadow_kinds if workspace.settings.is_shadow else tables.kinds
-            )
-        ):
+        kinds = tables.shadow_kinds if workspace.settings.is_shadow else tables.kinds
+        if any(opacity == LAYERED for opacity, _ in kinds):
             features |= {"LAYERS"}
         workspace.guess_capacities(tables, "LAYERS" in features)
         counters = Counters(workspace.device, workspace.views, words)

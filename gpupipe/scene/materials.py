@@ -90,6 +90,12 @@ class Material:
         return self.is_see_through or self.effective_alpha_mode != "opaque"
 
     @property
+    def is_cutout(self) -> bool:
+        """Whether a fragment is either opaque or absent, and its texture and colours say which."""
+        has_shader = self.shader and self.shader.shades
+        return self.is_layered and not self.is_see_through and not has_shader
+
+    @property
     def blocks_light(self) -> bool:
         """`casts_shadow`, or its default."""
         return not self.is_see_through if self.casts_shadow is None else bool(self.casts_shadow)

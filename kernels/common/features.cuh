@@ -1,8 +1,11 @@
 // What a scene uses is compiled in, and what it does not use is left out. Python sets these.
 #pragma once
 
-#ifndef LAYERS  // Masked or see-through materials. In the rasterizer: this pass draws them.
+#ifndef LAYERS  // See-through materials. In the rasterizer: this pass draws them.
 #define LAYERS 0
+#endif
+#ifndef CUTOUTS  // In the rasterizer: this pass draws masked and dithered surfaces.
+#define CUTOUTS 0
 #endif
 #ifndef MANY_IDS  // More triangles than a key has ids for.
 #define MANY_IDS 0

@@ -107,17 +107,18 @@ struct BinnedTriangles {
     DEVICE Rect part(int i) const { return rect_of({box.x0[i], box.y0[i], box.x1[i], box.y1[i]}); }
 };
 
+constexpr int MOST_FOUND = CUTOUTS ? 8192 : 320;  // Cutouts are sorted, so many at once is better.
+
 // Calls visit(numbers, count) for the triangles that are in a tile's bins, from the newest to just
 // before `end`.
 template <class Visit>
 DEVICE void for_each_binned(const Tiles& tiles, const Tile& tile, u32 end, Visit visit) {
-    constexpr int AT_ONCE = 256;
-    u32 found[AT_ONCE + Binner::AT_ONCE + SIMD_WIDTH];
+    u32 found[MOST_FOUND + SIMD_WIDTH];
     const Rect* rects = tiles.rects;
     const TileBin* bins = tiles.bins.items;
     for (u32 next = tile.list.x; next != end;) {
         int count = 0;
-        for (; next != end && count < AT_ONCE; next = bins[next - 1].next) {
+        for (; next != end && count <= MOST_FOUND - Binner::AT_ONCE; next = bins[next - 1].next) {
             const TileBin bin = bins[next - 1];
             for (u32 first = bin.first; first < bin.first + bin.count; first += SIMD_WIDTH) {
                 const UInt numbers = min(UInt(lane_numbers()) + first, bin.first + bin.count - 1);
@@ -133,20 +134,6 @@ DEVICE void for_each_binned(const Tiles& tiles, const Tile& tile, u32 end, Visit
         for (int i = 0; i < count; i++) prefetch(&tiles.triangles[found[i]]);
         visit(found, count);
     }
-}
-
-// The same, for those that it has not drawn, a vector at a time.
-template <class Draw>
-DEVICE void for_each_undrawn(const Framebuffer& frame, const Tiles& tiles, Tile& tile, u64 id_base,
-                             Draw draw) {
-    for_each_binned(tiles, tile, tile.list.y, [&](const u32* numbers, int count) {
-        for (int i = 0; i < count; i += SIMD_WIDTH) {
-            BinnedTriangles binned(frame, tiles, tile.rect, numbers + i, count - i);
-            binned.id = binned.id + U64(-id_base);
-            draw(binned);
-        }
-    });
-    tile.list.y = tile.list.x;
 }
 
 }  // namespace simd

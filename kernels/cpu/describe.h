@@ -17,8 +17,7 @@ DEVICE void describe_triangles(const Framebuffer& frame, const SceneTables& scen
         triangles = select(lanes, Int(triangle), triangles);
         if (!view.barycentric && !view.normal) return;
         const Placed& placed = scene.placed[instance];
-        const UInt slot = gather(placed.geometry.slot_of_triangle, triangle);
-        const Corners corners = fetch_corners(placed, vertices_of(placed.geometry, slot));
+        const Corners corners = corners_of(placed, triangle);
         const Float2 subpixel = sample_place(frame, lane_x() + stamp.x, lane_y() + stamp.y, CENTER);
         const Surface surface(view, placed, corners, subpixel);
         weights = select(lanes, surface.weights, weights);

@@ -41,6 +41,11 @@ DEVICE UInt depth_bits_of(U64 key) { return key.high >> (ID_BITS - 32); }
 DEVICE U64 id_of(U64 key) { return {key.high & u32(ID_MASK >> 32), key.low}; }
 DEVICE Mask is_triangle(U64 id) { return id.high != u32(NO_ID >> 32); }
 
+DEVICE Corners corners_of(const Placed& placed, UInt triangles) {
+    const UInt slots = gather(placed.geometry.slot_of_triangle, triangles);
+    return fetch_corners(placed, vertices_of(placed.geometry, slots));
+}
+
 // Calls visit(instance, lanes, triangle) for each instance among the ids. Usually there is just
 // one. The other lanes get a triangle of it too, so that whatever they load is there.
 template <class Visit>

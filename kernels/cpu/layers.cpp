@@ -36,7 +36,8 @@ struct LayerTarget {
         Surface surface(*frame.view, placed, corners,
                         sample_place(frame, xy & 0xFFFF, xy >> 16, Int::of(words.w)));
         Colors colors = simd::shade<true>(frame, pass, surface);
-        if (USES_GBUFFER && !pass.scene.materials[placed.material].is_layered)
+        const Material& material = pass.scene.materials[placed.material];
+        if (USES_GBUFFER && (!material.is_layered || material.is_cutout))
             colors.light = as_in_a_tile(frame, pass, surface, xy & 0xFFFF, xy >> 16, colors.light);
         LayerColor* stored = frame.lists.colors;
         for (int i = 0; i < packet.count; i++)

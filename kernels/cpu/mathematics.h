@@ -8,6 +8,7 @@
 // The plain ones.
 #include "blend/blend.cuh"
 #include "common/samples.cuh"
+#include "fragment/cutout.cuh"
 #include "fragment/fragment.cuh"
 #include "raster/cells.cuh"
 
@@ -17,6 +18,7 @@
 #undef COMMON_SAMPLES
 #undef COMMON_VECTOR
 #undef CPU_POW
+#undef FRAGMENT_CUTOUT
 #undef FRAGMENT_FRAGMENT
 #undef FRAGMENT_SURFACE
 #undef FRAGMENT_WEIGHTS
@@ -49,6 +51,7 @@ using ::select;
 #include "cpu/user_shaders.h"
 #include "blend/blend.cuh"
 #include "common/samples.cuh"
+#include "fragment/cutout.cuh"
 #include "fragment/fragment.cuh"
 #include "raster/cells.cuh"
 // clang-format on

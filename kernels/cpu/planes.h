@@ -103,8 +103,7 @@ DEVICE void fill_triangles(GBuffer& g, const BinnedTriangles& binned) {
     const U64 ids = select(binned.lanes, binned.id, NO_ID);
     for_each_instance(scene, ids, [&](u32 instance, Mask lanes, UInt triangles) {
         const Placed& placed = scene.placed[instance];
-        const UInt slots = gather(placed.geometry.slot_of_triangle, triangles);
-        const Corners corners = fetch_corners(placed, vertices_of(placed.geometry, slots));
+        const Corners corners = corners_of(placed, triangles);
         const TrianglePlanes planes(*g.frame.view, g.center(), placed, corners);
         for_each_lane(lanes & planes.suits, [&](int i) {
             if (g.needs_position(placed.material))

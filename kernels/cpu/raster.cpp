@@ -71,7 +71,7 @@ KERNEL void raster_bins(Framebuffer frame, RasterPass pass, Tiles tiles, u64* st
             tile.state.has_keys = true;
         } else {
             tile.state.has_keys ? tile.load_keys(frame) : tile.clear_keys(frame);
-            simd::draw_bins(frame, tiles, tile, pass.id_base);
+            simd::draw_bins(frame, tiles, tile, pass.id_base, &out.cutouts);
             tile.store_keys(frame);
         }
     }

@@ -1,7 +1,8 @@
 // Walking over a triangle's pixels, a stamp at a time.
 #pragma once
 
-#include "cpu/bins.h"
+#include "cpu/cutouts.h"
+#include "cpu/order.h"
 
 namespace simd {
 
@@ -103,16 +104,42 @@ DEVICE void scan_stamps(const Framebuffer& frame, const Setup& setup, Rect part,
 }
 
 // The depth test, in a tile that this core has to itself.
-template <class Number>
-DEVICE void test_stamp(const Framebuffer& frame, const Scanner<Number>& scanner,
-                       const Edges<Number>& center, Tile& tile, u32 stamp) {
-    for (int s = 0; s < plane_count(frame); s++) {
-        const Edges<Number> edges = scanner.at_sample(center, s);
-        const U64 key = scanner.key_at(edges);
-        U64& stored = tile.keys[s][stamp];
-        stored = select(covers(edges) & (key < stored), key, stored);
+struct TileTester {
+    const Framebuffer& frame;
+    Tile& tile;
+    CutoutQueue* cutouts;  // Or null, without CUTOUTS.
+
+    template <class Number>
+    DEVICE void test(const Scanner<Number>& scanner, const Edges<Number>& center, u32 stamp) const {
+        auto key_at = [&](int s, Mask& is_in_front) {
+            const Edges<Number> edges = scanner.at_sample(center, s);
+            const U64 key = scanner.key_at(edges);
+            is_in_front = covers(edges) & (key < tile.keys[s][stamp]);
+            return key;
+        };
+        if (CUTOUTS) {
+            const Stamp at = tile.stamp(stamp);
+            cutouts->add(lane_x() + at.x, lane_y() + at.y, scanner.id.low, key_at);
+            if (cutouts->is_full()) flush();
+            return;
+        }
+        for (int s = 0; s < plane_count(frame); s++) {
+            Mask is_in_front;
+            const U64 key = key_at(s, is_in_front);
+            tile.keys[s][stamp] = select(is_in_front, key, tile.keys[s][stamp]);
+        }
     }
-}
+    DEVICE void flush() const {
+        cutouts->flush([&tile = tile](u32 x, u32 y, int s, u64 key) {
+            u32* high = reinterpret_cast<u32*>(&tile.keys[s][stamp_number(x, y)]) +
+                        y % STAMP_ROWS * 4 + x % 4;
+            u32* low = high + SIMD_WIDTH;
+            key = min(key, u64(*high) << 32 | *low);
+            *high = key >> 32;
+            *low = key;
+        });
+    }
+};
 
 // Calls draw(setup, part) for each of these lanes' triangles that may touch its part of the tile.
 template <class Draw>
@@ -126,7 +153,7 @@ DEVICE void one_by_one(const Framebuffer& frame, const BinnedTriangles& binned, 
 
 // These are set up together. Each is then spread over all lanes, and walks over its whole box.
 DEVICE void draw_medium(const Framebuffer& frame, const BinnedTriangles& binned, Mask lanes,
-                        const StampBox& stamps, Tile& tile) {
+                        const StampBox& stamps, TileTester tester) {
     const Triangle& t = binned.triangle;
     const Sampler<Int> all =
         set_up<Int>(t, t.area<Int>(), binned.box.x0 & -4, binned.box.y0 & -STAMP_ROWS);
@@ -136,25 +163,28 @@ DEVICE void draw_medium(const Framebuffer& frame, const BinnedTriangles& binned,
         const Edges<Int> steps[2] = {scanner.sampler.right * 4, spread(to_next_row, i)};
         Edges<Int> edges = scanner.sampler.at(lane_x(), lane_y());
         stamps.walk(i, [&](u32 stamp, bool ends_row) {
-            test_stamp(frame, scanner, edges, tile, stamp);
+            tester.test(scanner, edges, stamp);
             edges = edges + steps[ends_row];
         });
     });
 }
 
-OUT_OF_LINE void draw_bins(const Framebuffer& frame, const Tiles& tiles, Tile& tile, u64 id_base) {
+OUT_OF_LINE void draw_bins(const Framebuffer& frame, const Tiles& tiles, Tile& tile, u64 id_base,
+                           CutoutQueue* cutouts) {
+    const TileTester tester = {frame, tile, cutouts};
     for_each_undrawn(frame, tiles, tile, id_base, [&](const BinnedTriangles& binned) {
         const StampBox stamps(binned.box);
         const Mask is_medium =
             binned.lanes & binned.triangle.fits_32_bits() & (stamps.count <= 512 / SIMD_WIDTH);
-        if (any(is_medium)) draw_medium(frame, binned, is_medium, stamps, tile);
+        if (any(is_medium)) draw_medium(frame, binned, is_medium, stamps, tester);
         one_by_one(frame, binned, binned.lanes & !is_medium, [&](const Setup& setup, Rect part) {
             scan_stamps(frame, setup, part,
                         [&](const auto& scanner, const auto& center, int x, int y) {
-                            test_stamp(frame, scanner, center, tile, stamp_number(x, y));
+                            tester.test(scanner, center, stamp_number(x, y));
                         });
         });
     });
+    if (CUTOUTS) tester.flush();
 }
 
 }  // namespace simd

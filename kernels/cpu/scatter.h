@@ -16,7 +16,10 @@ struct Scatterer : RasterState {
     u32 samples[CAPACITY + SIMD_WIDTH], highs[CAPACITY + SIMD_WIDTH], lows[CAPACITY + SIMD_WIDTH];
     u64 next_layer = 0, end_layer = 0;
 
-    using RasterState::RasterState;
+    CutoutQueue cutouts;
+
+    DEVICE Scatterer(const Framebuffer& frame, const RasterPass& pass)
+        : RasterState(frame, pass), cutouts(frame, pass) {}
 
     // Cores would fight over one counter, so each takes room for many layers at a time.
     DEVICE u64 take_layer() {
@@ -54,12 +57,33 @@ struct Scatterer : RasterState {
                 keys[samples[i]] = min(keys[samples[i]], key);
         }
         count = 0;
+        if (CUTOUTS)
+            cutouts.flush([&](u32 x, u32 y, int s, u64 key) {
+                u64& stored = keys[sample_at(frame, y * frame.pitch + x, s)];
+                stored = min(stored, key);
+            });
+    }
+    // key_at is as for draw_pixels.
+    template <class KeyAt>
+    DEVICE void add_cutout(Mask lanes, Int x, Int y, KeyAt key_at) {
+        const UInt pixel = select(lanes, UInt(y * frame.pitch + x), 0);
+        Mask unused = lanes;
+        cutouts.add(x, y, key_at(0, unused).low, [&](int s, Mask& is_in_front) {
+            is_in_front = lanes;
+            const U64 key = key_at(s, is_in_front);
+            const Float4 stored =
+                gather_scattered<2, 2>(frame.keys + sample_at(frame, 0, s), pixel);
+            is_in_front = is_in_front & (key < U64(UInt::of(stored.y), UInt::of(stored.x)));
+            return key;
+        });
+        if (cutouts.is_full()) flush();
     }
 
     // key_at(s, covered) gives the keys at sample s, and narrows `covered` to the lanes that have
     // one.
     template <class KeyAt>
     DEVICE void draw_pixels(Mask lanes, Int x, Int y, UInt pixel, KeyAt key_at) {
+        if (CUTOUTS) return add_cutout(lanes, x, y, key_at);
         U64 keys[TILE_PLANES];
         Mask is_drawn = false;
         for (int s = 0; s < plane_count(frame); s++) {
@@ -101,6 +125,17 @@ struct Scatterer : RasterState {
         }
     }
 
+    // Behind a lens, a pixel's samples are met one by one.
+    DEVICE void add_lone_cutout(Mask lanes, UInt sample, U64 key) {
+        const UInt plane = sample / frame.plane_size;
+        const UInt pixel = sample - plane * frame.plane_size;
+        const Int y = Int(pixel / frame.pitch);
+        add_cutout(lanes, Int(pixel) - y * frame.pitch, y, [&](int s, Mask& covered) {
+            covered = covered & (plane == s);
+            return key;
+        });
+    }
+
     // Behind a lens: the samples in a rectangle of cells. key_beside(dx, dy, covered) gives the
     // keys that many subpixels off the first cell's centre.
     template <class KeyBeside>
@@ -112,7 +147,11 @@ struct Scatterer : RasterState {
                 Mask covered = lane_numbers() < end - i;
                 const Int dy = below_cell(place) + (y - cells.y0) * PIXEL;
                 const U64 key = key_beside(right_of_cell(place, cells.x0), dy, covered);
-                add(covered, UInt::load(frame.lens.sorted_samples + i), key);
+                const UInt sample = UInt::load(frame.lens.sorted_samples + i);
+                if (CUTOUTS)
+                    add_lone_cutout(covered, sample, key);
+                else
+                    add(covered, sample, key);
             }
         }
     }

@@ -28,6 +28,11 @@ struct Tile {
         return tiles_across(frame) * blocks_of(frame.height, TILE_SIDE);
     }
 
+    DEVICE Stamp stamp(u32 number) const {
+        const int x = rect.x0 + number % STAMPS_ACROSS * 4;
+        const int y = rect.y0 + number / STAMPS_ACROSS * STAMP_ROWS;
+        return {int(number), x, y, rect.x1 - x, rect.y1 - y};
+    }
     // A sample's place counts lanes through all the stamps and planes.
     DEVICE Float2 subpixel(const Framebuffer& frame, UInt places) const {
         const Int lane = Int(places) & (SIMD_WIDTH - 1);
@@ -94,9 +99,7 @@ struct Tile {
 
     DEVICE U64 ids(const Framebuffer& frame, u32 stamp, int s) const {
         if (!MANY_IDS) return id_of(keys[s][stamp]);
-        const Stamp at = {0, rect.x0 + int(stamp % STAMPS_ACROSS * 4),
-                          rect.y0 + int(stamp / STAMPS_ACROSS * STAMP_ROWS)};
-        return at.load(frame, frame.winners + sample_at(frame, 0, s));
+        return this->stamp(stamp).load(frame, frame.winners + sample_at(frame, 0, s));
     }
     // Whether an opaque triangle won sample s of a stamp's pixels.
     DEVICE Mask is_won(const Framebuffer& frame, Stamp stamp, int s) const {

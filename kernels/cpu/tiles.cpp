@@ -37,7 +37,7 @@ DEVICE u32 draw_tile(const Framebuffer& frame, const FragmentPass& fragment, con
         return 0;
     }
     has_keys ? tile.load_keys(frame) : tile.clear_keys(frame);
-    if (has_bins) draw_bins(frame, tiles, tile, 0);
+    if (has_bins) draw_bins(frame, tiles, tile, 0, nullptr);
 
     u32 covered = 0;
     if (steps.describes) covered = describe_tile(frame, fragment.scene, tile);

@@ -31,8 +31,10 @@ KERNEL void cull_instances(CONSTANT Framebuffer frame, CONSTANT CullPass pass, u
             const Instance& instance = scene.instances[first + i];
             const Material& material = scene.materials[instance.material];
             bool is_sprite = scene.meshes[instance.mesh].geometry.corner_count < 3;
-            if (material.is_layered != pass.takes_layers || is_sprite != pass.takes_sprites)
-                return false;
+            const int opacity = material.is_cutout && !is_sprite ? CUTOUT
+                                : material.is_layered            ? LAYERED
+                                                                 : OPAQUE;
+            if (opacity != pass.opacity || is_sprite != pass.takes_sprites) return false;
             if (pass.is_shadow && !material.blocks_light) return false;
             Placed placed = place_instance(scene, *frame.view, instance, pass.is_shadow);
             const Box& box = scene.meshes[instance.mesh].box;

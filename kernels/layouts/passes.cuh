@@ -6,6 +6,9 @@
 constexpr int CULL_ALL = 0;   // Keep whatever is in view.
 constexpr int CULL_SEEN = 1;  // Keep what was not hidden in the last frame.
 constexpr int CULL_REST = 2;  // Keep what CULL_SEEN left out and does not hide.
+constexpr int OPAQUE = 0;     // How an instance's fragments are drawn: by the depth test alone,
+constexpr int CUTOUT = 1;     // by an alpha test as well,
+constexpr int LAYERED = 2;    // or into lists.
 constexpr int HI_Z_LEVELS = 6;
 constexpr int CPU_TILE_SIDE = 64;
 constexpr int CPU_SMALL_PIXELS = 24;  // A triangle whose box has more is always binned.
@@ -52,7 +55,7 @@ struct CullPass {
     SceneTables scene;
     u32 first_instance;
     u32 instance_count;
-    u32 takes_layers;  // A pass takes the instances that are layered or not, and sprites or not.
+    int opacity;  // A pass takes the instances of one opacity that are sprites, or that are not.
     u32 takes_sprites;
     u32 is_shadow;
     u32 is_enabled;
@@ -77,7 +80,8 @@ struct VertexPass {
 };
 
 struct RasterPass {
-    u64 id_base;  // The id that a key's id field of 0 stands for.
+    SceneTables scene;  // For cutouts.
+    u64 id_base;        // The id that a key's id field of 0 stands for.
     int small_pixels;
     int medium_pixels;
     Queue<Unclipped> unclipped;

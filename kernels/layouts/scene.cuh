@@ -75,6 +75,7 @@ struct alignas(16) Material {  // See gpupipe/scene/materials.py.
     u8 is_pbr;
     u8 double_sided;
     u8 is_layered;
+    u8 is_cutout;
     u8 blocks_light;
     const Texture* textures[7];  // Any may be null.
     const u8* uniforms;          // A user's shader, as its struct. Or null.

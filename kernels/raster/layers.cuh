@@ -1,4 +1,4 @@
-// A masked or see-through fragment hides nothing for sure, so it skips the depth test and joins a
+// A see-through fragment hides nothing for sure, so it skips the depth test and joins a
 // linked list for each sample (Yang, Hensley, Grün and Thibieroz, 2010). Blend sorts the lists.
 #pragma once
 

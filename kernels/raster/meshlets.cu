@@ -167,7 +167,9 @@ DEVICE void raster_each_meshlet(const RasterState& state, u32 count, u32 vertex_
 }
 
 // Vertex and Raster in one launch: vertices pass from one to the other in shared memory.
-KERNEL void __launch_bounds__(128, LAYERS || OFF_CENTER ? 4 : 6)
+KERNEL void __launch_bounds__(128, CUTOUTS                ? 2
+                                   : LAYERS || OFF_CENTER ? 4
+                                                          : 6)
     vertex_raster(CONSTANT Framebuffer frame, CONSTANT VertexPass vertex, CONSTANT RasterPass pass,
                   u64* start_time) {
     note_start(start_time);
@@ -175,7 +177,7 @@ KERNEL void __launch_bounds__(128, LAYERS || OFF_CENTER ? 4 : 6)
                         [&](u32 i) { return PlacedMeshlet(vertex, vertex.meshlets[i]); });
 }
 
-KERNEL void __launch_bounds__(128, 4)
+KERNEL void __launch_bounds__(128, CUTOUTS ? 2 : 4)
     raster_meshlets(CONSTANT Framebuffer frame, CONSTANT VertexPass vertex,
                     CONSTANT RasterPass pass, u64* start_time) {
     note_start(start_time);
@@ -183,7 +185,7 @@ KERNEL void __launch_bounds__(128, 4)
                         [&](u32 i) { return StoredMeshlet(vertex, i); });
 }
 
-KERNEL void __launch_bounds__(128, 4)
+KERNEL void __launch_bounds__(128, CUTOUTS ? 2 : 4)
     raster_array(CONSTANT Framebuffer frame, const float3* clip, const u32* triangles,
                  const u8* sides, u32 count, CONSTANT RasterPass pass, u64* start_time) {
     note_start(start_time);

@@ -4,7 +4,9 @@
 
 // A warp per medium triangle. Clipping rides along in this launch, since both must come between
 // the meshlets and the tiles.
-KERNEL void __launch_bounds__(128, LAYERS || OFF_CENTER ? 4 : 7)
+KERNEL void __launch_bounds__(128, CUTOUTS                ? 2
+                                   : LAYERS || OFF_CENTER ? 4
+                                                          : 7)
     raster_medium(CONSTANT Framebuffer frame, CONSTANT RasterPass pass, u64* start_time) {
     note_start(start_time);
     const RasterState state(frame, pass);
@@ -73,6 +75,11 @@ DEVICE void draw_large(const RasterState& state, const Setup& setup, Column& col
     if (LAYERS && !OFF_CENTER) return list_layers(scanner, column.x, column.top, rows);
     if (column.x >= setup.rect.x1) return;
     Edges<i64> edges = scanner.sampler.origin;
+    if (CUTOUTS) {  // The alpha test is long, so there is one copy of it.
+        NO_UNROLL for (int j = 0; j < min(rows, THREAD_ROWS); j++)
+            scanner.draw_pixel(scanner.sampler.at(0, j), column.x, column.top + j, nullptr);
+        return;
+    }
     UNROLL for (int j = 0; j < THREAD_ROWS; j++) {
         const int y = column.top + j;
         if (j < rows && OFF_CENTER)
@@ -86,7 +93,8 @@ DEVICE void draw_large(const RasterState& state, const Setup& setup, Column& col
 
 // A block per tile of the image. There are few large triangles, so each tile simply looks through
 // all their rectangles for those that concern it.
-KERNEL void __launch_bounds__(128, LENS                    ? 4
+KERNEL void __launch_bounds__(128, CUTOUTS                 ? 2
+                                   : LENS                  ? 4
                                    : LAYERS || MULTISAMPLE ? 5
                                                            : 8)
     raster_large(CONSTANT Framebuffer frame, CONSTANT RasterPass pass, u64* start_time) {

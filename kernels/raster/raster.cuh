@@ -7,18 +7,28 @@
 //   rules.cuh     snapping, edge functions, the fill rule and depth
 //   meshlets.cu   the first launch: a warp takes a meshlet, and gives each lane a triangle
 //   queued.cu     the next two: clipping and medium triangles, and then tiles
-//   layers.cuh    what masked and see-through fragments get in place of the depth test
+//   cutouts.cuh   the alpha test that masked fragments take first
+//   layers.cuh    what see-through fragments get in place of the depth test
 //   sprites.cu    points and lines
 #pragma once
 
 #include "common/lens.cuh"
 #include "common/stamps.cuh"
-#include "raster/layers.cuh"
+#include "raster/cutouts.cuh"
 #include "raster/setup.cuh"
 
 // Thousands of threads may draw to one sample at once. Depth and id share one 64-bit key, so one
 // atomic keeps the nearest of them, in whatever order they come.
 DEVICE void depth_test(u64* stored, u64 key) { atomicMin(stored, key); }
+
+template <class KeyAt>
+DEVICE void draw_cutout(const RasterState& state, int x, int y, KeyAt key_at) {
+    const Framebuffer& frame = state.frame;
+    for (u32 samples = cut_out(state, x, y, key_at); samples; samples &= samples - 1) {
+        const int s = MULTISAMPLE ? __ffs(samples) - 1 : 0;
+        depth_test(frame.keys + sample_at(frame, y * frame.pitch + x, s), key_at(s));
+    }
+}
 
 // Behind a lens, (x, y) is a cell. key_beside(dx, dy) is the key that many subpixels off its
 // centre.
@@ -33,6 +43,9 @@ DEVICE void draw_cell(const RasterState& state, int x, int y, KeyBeside key_besi
         const u32 sample = frame.lens.sorted_samples[i];
         if (LAYERS)
             add_lone_layer(state, sample, key);
+        else if (CUTOUTS)
+            draw_cutout(state, sample % frame.pitch, sample % frame.plane_size / frame.pitch,
+                        [&](int s) { return s == sample / frame.plane_size ? key : EMPTY_KEY; });
         else
             depth_test(&frame.keys[sample], key);
     }
@@ -66,6 +79,9 @@ struct Scanner {
         } else if (LAYERS) {
             if (MULTISAMPLE || covers(center))
                 add_layer(state, x, y, [&](int s) { return key_or_empty(at_sample(s)); });
+        } else if (CUTOUTS) {
+            if (MULTISAMPLE || covers(center))
+                draw_cutout(state, x, y, [&](int s) { return key_or_empty(at_sample(s)); });
         } else {
             NO_UNROLL for (int s = 0; s < plane_count(frame); s++) {
                 const Edges<Number> edges = at_sample(s);

@@ -15,7 +15,9 @@ RECORD = Path(__file__).with_name("counts.json")
 TRIANGLES, SIZE = 20_000, (160, 96)
 GROWTH = 1.05
 SLACK = 64  # Small counts move most when warps merely take their turns in another order.
-COUNTED = [name for name in scenes.SCENES if name != "wall"]  # It runs nothing that others do not.
+COUNTED = [
+    name for name in scenes.SCENES if name not in ("wall", "forest_msaa")
+]  # These add no kernel.
 
 
 def by_kernel(launches):

@@ -54,7 +54,7 @@ def require_drawable(draws: DrawList) -> None:
 
 def uniforms(material: Material) -> dict[str, Any]:
     """The material's numbers, by their names in shade.glsl."""
-    values: dict[str, Any] = {"base": material.linear_color}
+    values: dict[str, Any] = {"base": material.linear_color, "cutoff": float(material.alpha_cutoff)}
     if isinstance(material, gp.BlinnPhong):
         terms = batches.surface_terms(material)
         values |= {"highlight": terms[3:6], "shininess": terms[6]}
@@ -87,7 +87,7 @@ def _is_drawable(mesh: gp.Mesh, material: Material) -> bool:
     return (
         batches.is_simply_lit(material)
         and isinstance(material, gp.BlinnPhong | gp.PBR)
-        and material.effective_alpha_mode in ("opaque", "blend")
+        and material.effective_alpha_mode in ("opaque", "mask", "blend")
         and not material.has_glints
         and mesh.colors is None
         and (material.normal_texture is None or mesh.tangents is not None)

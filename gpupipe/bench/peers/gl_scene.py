@@ -82,6 +82,7 @@ class GlScene:
             "PBR": isinstance(material, gp.PBR),
             "TINTED": mesh is not None and mesh.colors is not None,
             "MAPPED": bool(maps),
+            "MASKED": material.is_cutout,
             "BLENDED": material.is_see_through,
         } | {f"HAS_{slot.upper()}": slot in maps for slot in MAPS}
         defines: dict[str, object] = {name: int(is_on) for name, is_on in switches.items()}

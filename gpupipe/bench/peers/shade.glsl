@@ -1,9 +1,10 @@
-// gp.BlinnPhong, gp.PBR and unlit points for the OpenGL peer, after kernels/shaders/interface.cuh.
+// gp.BlinnPhong, gp.PBR and unlit points for the OpenGL peer, after kernels/shading/materials.cuh.
 // The material's features and the lights' kinds are compiled in, so nothing branches.
 
 uniform vec3 eye;
 uniform vec3 ambient;
 uniform vec4 base;
+uniform float cutoff;
 uniform vec3 highlight;
 uniform float shininess;
 uniform vec3 finish;  // Metallic, roughness, and the normal map's scale.
@@ -120,6 +121,9 @@ void main() {
 #endif
 #if HAS_TEXTURE
     paint *= texture(base_map, place_in_maps);
+#endif
+#if MASKED
+    if (paint.a < cutoff) discard;
 #endif
 #if LIT
     paint.rgb = lit(paint.rgb);

@@ -5,7 +5,6 @@ are made on the GPU and stay there. Layouts, camera paths and sidedness are fixe
 makes every earlier figure incomparable.
 """
 
-import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -13,13 +12,15 @@ import numpy as np
 
 import gpupipe as gp
 from gpupipe.bench.workloads import shading
+from gpupipe.bench.workloads.fields import field, meadow
+from gpupipe.bench.workloads.forest import forest, forest_msaa
 from gpupipe.bench.workloads.rooms import hall, interior
 from gpupipe.bench.workloads.shading import CLAY, SCAN_PATH, SCAN_STRETCH, plain_scan
 from gpupipe.bench.workloads.simple import wall
 from gpupipe.bench.workloads.solids import bumpy_body, irregular_sphere, lathe
 from gpupipe.bench.workloads.terrain import terrain
 from gpupipe.bench.workloads.workload import Workload, daylit_scene, fly_over
-from gpupipe.common.arrays import Array, Size, choice
+from gpupipe.common.arrays import Size, choice
 
 MILLION = 1_000_000
 FULL_HD = (1920, 1080)
@@ -50,12 +51,12 @@ def instances(triangles: int, seed: int = 0, xp: Any = np) -> Workload:
     count = max(100, round(triangles / MILLION))
     sphere, topology = irregular_sphere(triangles // count, seed, xp)
     body = bumpy_body(sphere, seed, xp, stretch=(0.9, 1.25, 0.9))
-    places, side = _field(count, spacing=2.6, rng=rng)
+    places, side = field(count, spacing=2.6, rng=rng)
     places[:, 1] = 0.7
     transforms = gp.transform(
         places, rng.uniform(0, 360, (count, 3)), rng.uniform(0.8, 1.1, (count, 1))
     )
-    scene = _meadow(side, "#56634f")
+    scene = meadow(side, "#56634f")
     scene.add(gp.Mesh(body.positions, topology, body.normals), CLAY, transforms)
     return Workload("instances", scene, fly_over(side, altitude=0.3, pitch=38))
 
@@ -73,12 +74,12 @@ def meshes(triangles: int, seed: int = 0, xp: Any = np) -> Workload:
     trees, topology = lathe(
         outline[..., None] * rng.uniform(0.8, 1.2, (count, 10, 10)), tall[:, None] * levels
     )
-    places, side = _field(count, spacing=2, rng=rng)
+    places, side = field(count, spacing=2, rng=rng)
     transforms = gp.transform(places, rng.uniform(0, 360, (count, 1)) * (0, 1, 0))
     greens = ("#2f5d3a", "#3c7046", "#4b7f52", "#7fa043", "#a9b04a", "#d09a3c")
     leaves = [gp.BlinnPhong(green, shininess=16, double_sided=False) for green in greens]
     shades = rng.integers(3, size=count) + 3 * is_oak
-    scene = _meadow(side, "#6b6a45")
+    scene = meadow(side, "#6b6a45")
     for tree, shade, transform in zip(trees, shades, transforms, strict=True):
         scene.add(gp.Mesh(tree, topology), leaves[shade], transform)
     return Workload("meshes", scene, fly_over(max(side, 20), altitude=0.24, pitch=38))
@@ -89,7 +90,7 @@ SCENES: dict[str, Callable[[int, int, Any], Workload]] = {
     for maker in (
         *(wall, interior, hall, scan, terrain, instances, meshes, moving),
         *(shading.pbr, shading.msaa, shading.shadows, shading.layers, shading.points),
-        shading.everything,
+        *(shading.everything, forest, forest_msaa),
     )
 }
 
@@ -124,6 +125,8 @@ _SHADING = (
     Row("shadows", MILLION),
     Row("layers", 2 * 32**2 * shading.LAYERS),
     Row("points", 10 * MILLION),
+    Row("forest", 6 * MILLION),
+    Row("forest_msaa", 6 * MILLION),
 )
 
 PRESETS = {
@@ -144,21 +147,3 @@ def make(name: str, triangles: int | None = None, seed: int = 0, xp: Any = np) -
     """The named workload. Without `triangles`, it has its first size in the presets."""
     maker = SCENES[choice(name, "scene", SCENES)]
     return maker(first_row(name).triangles if triangles is None else triangles, seed, xp)
-
-
-def _field(count: int, spacing: float, rng: np.random.Generator) -> tuple[Array, float]:
-    """(count,3) places on a loose square grid about the origin, and the square's side."""
-    columns = math.ceil(math.sqrt(count))
-    row, column = np.divmod(np.arange(count), columns)
-    cells = np.column_stack([column, row]) + rng.uniform(0.3, 0.7, (count, 2))
-    x, z = ((cells - columns / 2) * spacing).T
-    # Nearest the camera first: the order that is kindest to a renderer with a depth buffer.
-    return np.column_stack([x, np.zeros(count), -z]), columns * spacing
-
-
-def _meadow(side: float, color: str) -> gp.Scene:
-    """A daylit scene with level ground that reaches well past a field of this side."""
-    scene = daylit_scene()
-    ground = gp.BlinnPhong(color, shininess=8, double_sided=False)
-    scene.add(gp.shapes.plane(), ground, gp.transform(rotate=(-90, 0, 0), scale=max(side, 20)))
-    return scene

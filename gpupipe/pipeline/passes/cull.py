@@ -7,6 +7,7 @@ from gpupipe.common.arrays import Array
 from gpupipe.devices import layouts
 from gpupipe.devices.base import Work
 from gpupipe.devices.layouts import CONSTANTS, NULL
+from gpupipe.drawing.draws import OPAQUE
 from gpupipe.pipeline.passes.base import Pass, Resources
 from gpupipe.pipeline.resources.tables import IdRange
 
@@ -17,7 +18,7 @@ class Selection(NamedTuple):
     """Which meshlets one round of culling is to keep."""
 
     phase: str = "CULL_ALL"
-    layers: bool = False
+    opacity: int = OPAQUE
     sprites: bool = False
     by_hi_z: bool = False
 
@@ -39,7 +40,7 @@ def cull(r: Resources, ids: IdRange, selection: Selection, meshlets: Array) -> I
         scene=r.scene,
         first_instance=ids.first_instance,
         instance_count=ids.instance_count,
-        takes_layers=selection.layers,
+        opacity=selection.opacity,
         takes_sprites=selection.sprites,
         is_shadow=r.settings.is_shadow,
         is_enabled=r.settings.culling,
@@ -58,7 +59,7 @@ def cull(r: Resources, ids: IdRange, selection: Selection, meshlets: Array) -> I
     def launch(kernel: str, work: Work, threads: int = 128) -> Pass:
         return Pass("cull", module, kernel, work, [r.canvas, struct], threads)
 
-    if selection.phase == "CULL_REST":
+    if selection.phase == "CULL_REST" and selection.opacity == OPAQUE:
         yield launch("build_hi_z", Work(width * height // _HI_Z_SIDE**2, "block"), threads=256)
     yield launch(
         "cull_instances", Work(max(ids.instance_count, workspace.mark_count // 16), "thread")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from gpupipe.devices.base import Work
+from gpupipe.drawing.draws import CUTOUT, LAYERED, OPAQUE
 from gpupipe.pipeline.passes import blend, cull, fragment, raster, tiles, vertex
 from gpupipe.pipeline.passes.base import Pass, Resources
 from gpupipe.pipeline.resources.tables import IdRange
@@ -22,22 +23,23 @@ def geometry_passes(r: Resources) -> Iterator[Pass]:
     tables = r.tables
     kinds = tables.shadow_kinds if r.settings.is_shadow else tables.kinds
     occlusion = cull.uses_occlusion(r)
+    solids = [OPAQUE, CUTOUT] if (CUTOUT, False) in kinds else [OPAQUE]
     for ids in tables.ranges:
-        if occlusion:
-            yield from _draw(r, ids, cull.Selection("CULL_SEEN"))
-            yield from _draw(r, ids, cull.Selection("CULL_REST", by_hi_z=True))
-        else:
-            yield from _draw(r, ids, cull.Selection())
-        if (False, True) in kinds:
+        for phase in ("CULL_SEEN", "CULL_REST") if occlusion else ("CULL_ALL",):
+            for opacity in solids:
+                yield from _draw(
+                    r, ids, cull.Selection(phase, opacity, by_hi_z=phase == "CULL_REST")
+                )
+        if (OPAQUE, True) in kinds:
             yield from _draw(r, ids, cull.Selection(sprites=True))
         if len(tables.ranges) > 1:
             module, work = r.module("raster/ids.cu"), Work(r.workspace.samples, "thread")
             yield Pass(r.stage("raster"), module, "retire_ids", work, [r.frame, ids.id_base])
     for ids in tables.ranges:
-        if (True, False) in kinds:
-            yield from _draw(r, ids, cull.Selection(layers=True, by_hi_z=occlusion))
-        if (True, True) in kinds:
-            yield from _draw(r, ids, cull.Selection(layers=True, sprites=True))
+        if (LAYERED, False) in kinds:
+            yield from _draw(r, ids, cull.Selection(opacity=LAYERED, by_hi_z=occlusion))
+        if (LAYERED, True) in kinds:
+            yield from _draw(r, ids, cull.Selection(opacity=LAYERED, sprites=True))
 
 
 def with_pixel_passes(
@@ -64,7 +66,7 @@ def with_pixel_passes(
 def _draw(r: Resources, ids: IdRange, selection: cull.Selection) -> Iterator[Pass]:
     meshlets = r.queue("meshlets")
     yield from cull.cull(r, ids, selection, meshlets)
-    drawing = raster.Raster(r, ids.id_base, selection.layers)
+    drawing = raster.Raster(r, ids.id_base, selection.opacity)
     if selection.sprites:
         yield drawing.sprites(vertex.vertex_pass(r, meshlets))
     elif r.settings.fuse:

@@ -8,19 +8,22 @@ from gpupipe.common.arrays import Array
 from gpupipe.devices import layouts
 from gpupipe.devices.base import Buffer, Work
 from gpupipe.devices.layouts import CONSTANTS
+from gpupipe.drawing.draws import CUTOUT, LAYERED, OPAQUE
 from gpupipe.pipeline.passes.base import Pass, Resources, by_tile
 
 _MESHLET_TRIANGLES = CONSTANTS["MESHLET_TRIANGLES"]
 _GPU_TILE_SIDE = 32
+_FEATURES = {OPAQUE: (), CUTOUT: ("CUTOUTS",), LAYERED: ("LAYERS",)}
 
 
 class Raster:
     """One round of drawing: first what comes in meshlets, then the triangles that those queued."""
 
-    def __init__(self, r: Resources, id_base: int, draws_layers: bool) -> None:
-        self._r, self._draws_layers = r, draws_layers
+    def __init__(self, r: Resources, id_base: int, opacity: int) -> None:
+        self._r, self._opacity = r, opacity
         struct = layouts.struct(
             "RasterPass",
+            scene=r.scene,
             id_base=id_base,
             small_pixels=r.tuning.small_pixels,
             medium_pixels=r.tuning.medium_limit(r.workspace.pixels),
@@ -62,8 +65,9 @@ class Raster:
     def _pass(self, gpu_file: str, kernel: str, work: Work, *inputs: Any) -> Pass:
         r = self._r
         file = "cpu/raster.cpp" if r.tuning.by_tiles else f"raster/{gpu_file}"
-        module = r.module(file, "MULTISAMPLE", "LENS", only=kernel)
-        module = replace(module, features=("LAYERS",) * self._draws_layers + module.features)
+        sampling = ("TEXTURED", "SPECIAL_EFFECTS") if self._opacity == CUTOUT else ()
+        module = r.module(file, "MULTISAMPLE", "LENS", *sampling, only=kernel)
+        module = replace(module, features=_FEATURES[self._opacity] + module.features)
         return Pass(r.stage("raster"), module, kernel, work, [r.canvas, *inputs, *self._queues])
 
 

@@ -27,7 +27,10 @@ def with_tile_passes(r: Resources, passes: list[Pass], steps: Steps) -> list[Pas
         shading = _tile_pass(r, steps._replace(blends=False, is_last=False))
         return [*passes, shading, _tile_pass(r, Steps(False, False, True, steps.is_last))]
     # Where the last bins' triangles are all that is missing, their keys need never be stored.
-    if is_whole and r.settings.fuse and passes[-1].kernel == "raster_bins" and not r.workspace.lens:
+    is_plain = passes[-1].kernel == "raster_bins" and not {"CUTOUTS", "LENS"} & {
+        *passes[-1].module.features
+    }
+    if is_whole and r.settings.fuse and is_plain:
         return [*passes[:-1], _tile_pass(r, steps)]
     return [*passes, _tile_pass(r, steps)]
 

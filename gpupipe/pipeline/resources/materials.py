@@ -22,7 +22,7 @@ _ATTRIBUTES = {
         for name in (
             *("shininess", "metallic", "roughness", "transmission", "wire_width", "alpha_cutoff"),
             *("normal_scale", "bump_height", "occlusion_strength", "ior"),
-            *("double_sided", "is_layered", "blocks_light"),
+            *("double_sided", "is_layered", "is_cutout", "blocks_light"),
         )
     },
 }

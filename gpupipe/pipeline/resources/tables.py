@@ -47,9 +47,9 @@ class SceneTables:
         self.has_cutouts = self.has_glints = False
         self.features: frozenset[str] = frozenset()
         self.shader_text = ""
-        # Which kinds of instance there are, as (is layered, is points or lines).
-        self.kinds: set[tuple[bool, bool]] = set()
-        self.shadow_kinds: set[tuple[bool, bool]] = set()
+        # Which kinds of instance there are, as (opacity, is points or lines).
+        self.kinds: set[tuple[int, bool]] = set()
+        self.shadow_kinds: set[tuple[int, bool]] = set()
         self.ranges: list[IdRange] = []
         self.first_ids = np.zeros(0, np.int64)
         self.group_count = self.meshlet_count = 0  # Over all instances.
@@ -143,10 +143,10 @@ class SceneTables:
         self.buffers["materials"] = self._device.upload(table)
         self.has_cutouts = any(m.effective_alpha_mode in ("mask", "dither") for m in used)
         self.has_glints = any(material.has_glints for material in used)
-        kind = 2 * table["is_layered"][draws.material_index] + draws.is_sprite
+        kind = 2 * draws.opacities() + draws.is_sprite
         blocks = table["blocks_light"][draws.material_index].astype(bool) & ~draws.is_sprite
         self.kinds, self.shadow_kinds = (
-            {(k >= 2, k % 2 == 1) for k in np.flatnonzero(np.bincount(among)).tolist()}
+            {(k // 2, k % 2 == 1) for k in np.flatnonzero(np.bincount(among)).tolist()}
             for among in (kind, kind[blocks])
         )
         self.features = self._shading_features() | frozenset(["MANY_IDS"] * (len(self.ranges) > 1))
