@@ -15,8 +15,8 @@ from gpupipe.bench.backend import array_module
 from gpupipe.bench.harness import PEERS, reason
 from gpupipe.bench.workloads import scenes
 from gpupipe.bench.workloads.simple import remove_lights, repaint
-from gpupipe.bench.workloads.workload import Workload, orbit
-from gpupipe.common.arrays import Size, choice
+from gpupipe.bench.workloads.workload import Workload, orbit, walk
+from gpupipe.common.arrays import Array, Size, choice, finite
 from gpupipe.drawing.lighting import light_table
 
 _SUFFIXES = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "b": 10**9}
@@ -111,8 +111,22 @@ def built_in(
     return cases
 
 
-def turntable(path: Path, plain: bool) -> Workload:
-    """The user's model, seen from all around. `plain` repaints it so that peers can draw it."""
+def parse_point(text: str) -> Array:
+    """A point such as 9,1.8,-0.3."""
+    try:
+        numbers = [float(part) for part in text.split(",")]
+    except ValueError:
+        raise gp.ArgumentError(f"{text!r} is not a point such as 9,1.8,-0.3") from None
+    return finite(numbers, f"the point {text!r}", (3,))
+
+
+def model_file(
+    path: Path, plain: bool, eye: Array | None = None, target: Array | None = None
+) -> Workload:
+    """The user's model, from all around or on a walk from `eye` towards `target`.
+
+    `plain` repaints it so that any peer can draw it.
+    """
     scene = gp.load(path)
     if not any(node.mesh and node.mesh.triangle_count for node in scene.nodes):
         raise gp.ArgumentError(f"{path} has nothing to draw")
@@ -122,5 +136,9 @@ def turntable(path: Path, plain: bool) -> Workload:
             remove_lights(scene)
     box = scene.bounds
     radius = float(np.linalg.norm(box[1] - box[0])) / 2 or 1.0
+    middle = box.mean(axis=0)
+    if eye is not None:
+        far = radius + float(np.linalg.norm(eye - middle))
+        return Workload(path.name, scene, walk(eye, middle if target is None else target, far))
     distance = radius / math.sin(math.radians(24))  # The box's corners may just leave the view.
-    return Workload(path.name, scene, orbit(box.mean(axis=0), distance, 20, 1.01 * radius))
+    return Workload(path.name, scene, orbit(middle, distance, 20, 1.01 * radius))

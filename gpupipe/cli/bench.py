@@ -20,7 +20,7 @@ def bench(
         list[str] | None,
         typer.Option(
             help="wall, interior, hall, scan, terrain, instances, meshes, moving, "
-            "pbr, msaa, shadows, layers, points or everything."
+            "pbr, msaa, shadows, layers, points, everything, forest, forest_msaa or lamps."
         ),
     ] = None,
     triangles: Annotated[
@@ -60,6 +60,14 @@ def bench(
     plain: Annotated[
         bool, typer.Option("--plain", help="Repaint the model in the Blinn-Phong that peers draw.")
     ] = False,
+    eye: Annotated[
+        str | None,
+        typer.Option(help="Walk through the model from this X,Y,Z, in place of circling it."),
+    ] = None,
+    target: Annotated[
+        str | None,
+        typer.Option(help="The X,Y,Z to walk towards.", show_default="the model's middle"),
+    ] = None,
     patient: Annotated[
         bool, typer.Option("--patient", help="Run slow renderers on huge scenes too.")
     ] = False,
@@ -85,6 +93,9 @@ def bench(
     seconds = number(seconds, "--seconds", 1e-3, 3600)
     if model is not None and (scene or counts):
         raise gp.ArgumentError("--scene and --triangles are for the built-in scenes, not a model")
+    if (eye or target) and not (model and eye):
+        raise gp.ArgumentError("--eye needs a model, and --target needs --eye")
+    walk = [plan.parse_point(text) for text in (eye, target) if text]
     backends, absent = plan.choose_backends(_split(backend), preset)
     peers = plan.choose_peers(_split(peer), backends)
     # Scenes are made on the GPU only if no backend would have to download them.
@@ -95,7 +106,9 @@ def bench(
         on_gpu = False
     cases = plan.built_in(preset, _split(scene), counts, sizes, seed, on_gpu)
     if model is not None:
-        cases = [plan.Case(model.name, lambda: plan.turntable(model, plain), sizes or [FULL_HD])]
+        cases = [
+            plan.Case(model.name, lambda: plan.model_file(model, plain, *walk), sizes or [FULL_HD])
+        ]
 
     for name, problem in absent.items():
         console.print(Text(f"Skipped {name}: {problem}", "yellow"))

@@ -14,7 +14,8 @@ DEVICE Light light_from_eye(const FramePass& pass, const View& view, const World
             light.per_range,
             light.cone,
             light.shadow,
-            light.shadow ? to_float(view.eye - light.shadow->eye) : splat(0)};
+            light.shadow ? to_float(view.eye - light.shadow->eye) : splat(0),
+            light.bounded};
 }
 
 DEVICE void complete(View& view) {

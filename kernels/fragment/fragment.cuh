@@ -51,6 +51,13 @@ DEVICE Float3 gather_light(const Lighting& lighting, const Material& material,
     with_shader(material, varyings, [&](auto shader) { total = shader.ambient(f, around); });
     NO_UNROLL for (u32 index = 0; index < lighting.light_count; index++) {
         const Light& light = lighting.lights[index];
+        if (FULL_SHADING && lighting.has_ranges) {
+            // A user's shader may make something even of a light that does not reach it.
+            const bool skips =
+                material.program < FIRST_USER_PROGRAM && !any(is_in_range(light, position));
+            if (skips) index += light.bounded;
+            if (skips || light.bounded) continue;
+        }
         Beam beam = beam_from(light, position);
         if (FULL_SHADING && light.shadow)
             beam.color = beam.color * unshadowed(light, position, face_normal);

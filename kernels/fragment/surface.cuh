@@ -113,10 +113,9 @@ struct Surface : Intersection {
                 beside({0, texture_step}) - here};
     }
 
-    // Relative to the eye, which keeps it precise.
-    DEVICE Float3 position_at(Float3 at) const {
-        return ToWorld(view)(fast_interpolate(at, corners.clip.a, corners.clip.b, corners.clip.c));
-    }
+    // Relative to the eye, which keeps it precise. Huge corners can cancel, so it rounds as NumPy
+    // does.
+    DEVICE Float3 position_at(Float3 at) const { return ToWorld(view)(corners.clip.at(at)); }
 
     // The normal in world space, on the side that shows.
     DEVICE Float3 normal_of_any_length(Float3 at, bool is_flat) const {

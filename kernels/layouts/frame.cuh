@@ -64,6 +64,7 @@ struct alignas(16) Light {
     float4 cone;
     const ShadowMap* shadow;
     float3 eye_to_shadow;  // What to add for a position relative to the shadow map's eye.
+    u32 bounded;           // See WorldLight.
 };
 
 struct alignas(8) GroupRef {

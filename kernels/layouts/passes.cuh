@@ -29,6 +29,7 @@ struct Lighting {
     const Panorama* panorama;  // Or null.
     u32 has_shadows;
     u32 has_lamps;  // Lights with a place, and not only a direction.
+    u32 has_ranges;
     float exposure;
 };
 

@@ -106,6 +106,7 @@ struct alignas(16) WorldLight {  // See gpupipe/drawing/lighting.py.
     float3 power;
     float is_point;  // 1 if `place` is a position, and 0 if it is the direction to the light.
     float per_range;
+    u32 bounded;  // If not 0, this is no light: its range holds those of so many entries after it.
 };
 
 struct Panorama {

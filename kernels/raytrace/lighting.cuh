@@ -84,6 +84,7 @@ DEVICE void light_points(const Framebuffer& frame, const TracePass& pass, const 
         direct[i] = splat(0);
     });
     NO_UNROLL for (u32 index = 0; index < lighting.light_count; index++) {
-        add_light(frame, pass, lighting.lights[index], points, direct, counts);
+        const Light& light = lighting.lights[index];
+        if (!light.bounded) add_light(frame, pass, light, points, direct, counts);
     }
 }

@@ -22,6 +22,11 @@ DEVICE Beam beam_from(const Light& light, Float3 position) {
     return {direction, light.power * share};
 }
 
+DEVICE Mask is_in_range(const Light& light, Float3 position) {
+    const Float3 offset = xyz(light.place) - position;
+    return fast_dot(offset, offset) * light.per_range * light.per_range < 1;
+}
+
 // Where a direction of the world lies in the panorama's octahedral map, in texels.
 DEVICE Float2 unfolded(const Panorama& panorama, Float3 v) {
     Float3 d = {fast_dot(panorama.turn[0], v), fast_dot(panorama.turn[1], v),

@@ -2,11 +2,13 @@ import json
 
 import pytest
 import typer
+from PIL import Image
 from typer.testing import CliRunner
 
 import gpupipe as gp
 from gpupipe.bench.plan import built_in, choose_backends, choose_shadings, parse_count, short_count
 from gpupipe.cli.bench import bench
+from tests.formats.files import obj_text
 
 BRIEFLY = ["--seconds", "0.002", "--backend", "numpy", "--size", "64x36"]
 
@@ -31,8 +33,10 @@ def test_a_sweep_gives_tables_json_and_charts(tmp_path):
 
 def test_a_model_is_timed_and_its_name_stays_text(opengl, tmp_path):
     model = tmp_path / "[red]$_$.obj"
-    painted = "v 0 0 0 1 0 0\nv 1 0 0 0 1 0\nv 0 1 0 0 0 1\nv 0 0 1 1 1 0\n"
-    model.write_text(painted + "f 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n")
+    Image.new("L", (2, 2)).save(tmp_path / "bumps.png")  # Which no peer has.
+    (tmp_path / "look.mtl").write_text("newmtl rough\nmap_bump bumps.png\n")
+    corners = "mtllib look.mtl\nusemtl rough\nv 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nvt 0 0\n"
+    model.write_text(corners + "f 1/1 3/1 2/1\nf 1/1 2/1 4/1\nf 1/1 4/1 3/1\nf 2/1 3/1 4/1\n")
     output = run(model, *BRIEFLY, "-o", tmp_path)
     assert "[red]$_$.obj" in output and "--plain" in output
     assert "Skipped" not in run(model, *BRIEFLY, "--plain")
@@ -91,3 +95,10 @@ def test_bad_arguments_name_their_cause(arguments, cause):
 @pytest.mark.parametrize("text", ["12", "5k", "250k", "1.5M", "3G"])
 def test_counts_round_trip(text):
     assert short_count(parse_count(text)) == text
+
+
+def test_a_walk_through_a_model(opengl, tmp_path):
+    model = tmp_path / "room.obj"
+    room = gp.shapes.box()
+    model.write_text(obj_text(room.positions, room.triangles))
+    assert "Skipped" not in run(model, *BRIEFLY, "--eye", "0.3,0,0", "--target", "-0.4,0,0.1")

@@ -5,7 +5,7 @@ import pytest
 
 import gpupipe as gp
 from gpupipe.common.color import linear_to_srgb, srgb_to_linear
-from tests.support import AHEAD, draw, pixel_camera, quad, scene_of, soup
+from tests.support import AHEAD, assert_same_frame, draw, pixel_camera, quad, scene_of, soup
 
 LAMP = np.array([0.5, 1.0, -0.5])
 SIZE = (40, 40)
@@ -282,3 +282,28 @@ def test_a_second_uv_set_and_a_texture_transform(backend):
     scene = scene_of((mesh, gp.Unlit(texture=texture), gp.transform((2, -2, -1), scale=2)))
     frame = draw(backend, scene, pixel_camera((4, 4)), (4, 4))
     np.testing.assert_allclose(frame.linear[..., 0], np.roll(image, -1, axis=1).T, atol=1e-5)
+
+
+def field_of_lamps(material):
+    rng = np.random.default_rng(0)
+    places = rng.uniform((-2, -2, -2), (2, 2, -1.6), (150, 3))
+    lamps = [gp.PointLight(at, intensity=0.05, range=rng.uniform(0.3, 0.9)) for at in places]
+    spot = gp.SpotLight((0, 0, -1), (0, 0, -1), range=3, shadows=True, shadow_size=64)
+    return scene_of(
+        quad(material, scale=2), *lamps[:70], spot, gp.DirectionalLight(intensity=0.1), *lamps[70:]
+    )
+
+
+def test_lights_that_are_skipped_for_their_range_change_nothing(kernels):
+    scene = field_of_lamps(gp.BlinnPhong())
+    frame = draw(kernels, scene, AHEAD, (64, 64), outputs=("color", "linear"))
+    assert_same_frame(frame, draw("numpy", scene, AHEAD, (64, 64), outputs=("color", "linear")))
+    assert frame.linear[..., 0].std() > 0.01
+
+
+def test_a_shader_sees_every_light_and_nothing_else(fast):
+    counting = gp.Shader("float3 light(const Fragment& f, Beam beam) { return splat(1); }")
+    frame = draw(
+        fast, field_of_lamps(gp.Lambert(shader=counting)), AHEAD, (8, 8), outputs=("linear",)
+    )
+    assert frame.linear[4, 4, 0] == 152

@@ -129,11 +129,6 @@ def is_simply_lit(material: Material) -> bool:
     )
 
 
-def has_shaped_lights(lights: LightTable) -> bool:
-    """Whether any light has a cone or a range, which no peer has."""
-    return bool(lights.inverse_ranges.any() or lights.cones[:, :3].any())
-
-
 def join(parts: list[tuple[Array, Array, Array]]) -> tuple[Array, Array, Array]:
     """Several (positions, normals, triangles) as one."""
     if len(parts) == 1:
@@ -146,7 +141,7 @@ def join(parts: list[tuple[Array, Array, Array]]) -> tuple[Array, Array, Array]:
 
 def _is_bare(mesh: gp.Mesh, material: Material) -> bool:
     """Whether positions, normals and triangles are all that is needed to draw it."""
-    return mesh.is_surface and not material.textures
+    return mesh.is_surface and mesh.colors is None and not material.textures
 
 
 def mesh_arrays(mesh: gp.Mesh) -> tuple[Array, Array, Array]:

@@ -7,13 +7,14 @@ import numpy as np
 import gpupipe as gp
 from gpupipe.bench.contender import Unsupported
 from gpupipe.bench.peers import batches
-from gpupipe.bench.peers.gl_scene import MAPS
+from gpupipe.bench.peers.gl_scene import MAPS, map_transform
 from gpupipe.common.color import linear_to_srgb
 from gpupipe.drawing.draws import DrawList
 from gpupipe.drawing.lighting import LightTable
 from gpupipe.scene.materials import TEXTURE_SLOTS, Material
 
 GL_SRGB8_ALPHA8 = 0x8C43
+_FINISH = "metallic", "roughness", "normal_scale", "occlusion_strength"
 
 
 def is_sunlit_lambert(draws: DrawList) -> bool:
@@ -42,29 +43,28 @@ def require_drawable(draws: DrawList) -> None:
     pairs = np.unique(np.column_stack([draws.mesh_index, draws.material_index]), axis=0).tolist()
     if not all(_is_drawable(draws.meshes[i], draws.materials[j]) for i, j in pairs):
         raise Unsupported("it lacks some of these materials: add --plain")
-    lights, has_pbr = draws.lights, any(isinstance(one, gp.PBR) for one in draws.materials)
-    casters = [type(light) for light in lights.sources if light.shadows]
-    if (
-        batches.has_shaped_lights(lights)
-        or lights.environment(has_pbr)
-        or casters not in ([], [gp.DirectionalLight])
-    ):
+    casters = [type(light) for light in draws.lights.sources if light.shadows]
+    if draws.lights.cones[:, :3].any() or casters not in ([], [gp.DirectionalLight]):
         raise Unsupported("it lacks some of these lights: add --plain")
 
 
 def uniforms(material: Material) -> dict[str, Any]:
     """The material's numbers, by their names in shade.glsl."""
-    values: dict[str, Any] = {"base": material.linear_color, "cutoff": float(material.alpha_cutoff)}
+    values: dict[str, Any] = {
+        "base": material.linear_color,
+        "cutoff": float(material.alpha_cutoff),
+        "glow": getattr(material, "linear_emissive", np.zeros(3)),
+        "finish": [getattr(material, name, 1.0) for name in _FINISH],
+        "move_maps": map_transform(material),
+    }
     if isinstance(material, gp.BlinnPhong):
         terms = batches.surface_terms(material)
         values |= {"highlight": terms[3:6], "shininess": terms[6]}
-    elif isinstance(material, gp.PBR):
-        values["finish"] = material.metallic, material.roughness, material.normal_scale
     return values
 
 
 def upload_textures(context: Any, material: Material) -> dict[int, Any]:
-    """The material's maps by texture unit: 8 bits a channel, as is usual, and trilinear."""
+    """The material's maps by texture unit: 8 bits a channel, as is usual."""
     units = {}
     for slot, texture in material.textures.items():
         is_color = TEXTURE_SLOTS[slot]
@@ -73,10 +73,12 @@ def upload_textures(context: Any, material: Material) -> dict[int, Any]:
             texels[..., :3] = linear_to_srgb(texels[..., :3])
         pixels = np.rint(texels * 255).astype(np.uint8)
         layout = {"internal_format": GL_SRGB8_ALPHA8} if is_color else {}
-        units[MAPS.index(slot)] = uploaded = context.texture(
+        units[list(MAPS).index(slot)] = uploaded = context.texture(
             pixels.shape[1::-1], 4, pixels, **layout
         )
-        uploaded.build_mipmaps()
+        uploaded.repeat_x, uploaded.repeat_y = (wrap == "repeat" for wrap in texture.wrap)
+        if texture.is_mipmapped:
+            uploaded.build_mipmaps()
     return units
 
 
@@ -85,16 +87,16 @@ def _is_drawable(mesh: gp.Mesh, material: Material) -> bool:
         is_unlit = isinstance(material, gp.Unlit) or mesh.normals is None
         return is_unlit and not (material.textures or material.is_layered or material.shader)
     return (
-        batches.is_simply_lit(material)
-        and isinstance(material, gp.BlinnPhong | gp.PBR)
-        and material.effective_alpha_mode in ("opaque", "mask", "blend")
-        and not material.has_glints
-        and mesh.colors is None
-        and (material.normal_texture is None or mesh.tangents is not None)
+        getattr(material, "shading", "phong") == "phong"
+        and not (material.shader or material.wireframe is not None or material.has_glints)
+        and material.blend == "over"
+        and material.effective_alpha_mode != "dither"
         and all(
             slot in MAPS
-            and (one.filter, one.wrap, one.uv_set) == ("trilinear", ("repeat", "repeat"), 0)
-            and np.array_equal(one.transform, np.eye(2, 3))
+            and one.filter in ("bilinear", "trilinear")
+            and "mirror" not in one.wrap
+            and one.uv_set == 0
+            and np.array_equal(one.transform, map_transform(material))
             for slot, one in material.textures.items()
         )
     )

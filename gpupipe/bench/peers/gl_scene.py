@@ -14,7 +14,19 @@ from gpupipe.drawing.draws import DrawList
 from gpupipe.maths.subpixels import SUBPIXELS
 from gpupipe.scene.materials import Material
 
-MAPS = ("texture", "metallic_roughness_texture", "normal_texture")  # By texture unit.
+# By texture unit, with their samplers' names.
+MAPS = {
+    "texture": "base_map",
+    "metallic_roughness_texture": "finish_map",
+    "normal_texture": "normal_map",
+    "emissive_texture": "glow_map",
+    "occlusion_texture": "occlusion_map",
+}
+
+
+def map_transform(material: Material) -> Array:
+    """(2,3): that of its first texture, which the others must share."""
+    return next((one.transform for one in material.textures.values()), np.eye(2, 3))
 
 
 @dataclass
@@ -78,7 +90,13 @@ class GlScene:
         switches = {
             "INSTANCED": instanced,
             "DOUBLE_SIDED": material.double_sided,
-            "LIT": indices is not None,
+            "LIT": indices is not None and not isinstance(material, gp.Unlit),
+            "LAMBERT": type(material) is gp.Lambert,
+            "GLOWS": bool(np.any(getattr(material, "linear_emissive", 0))),
+            "HAS_TANGENTS": "normal_texture" in maps
+            and mesh is not None
+            and mesh.tangents is not None,
+            "MOVES_MAPS": not np.array_equal(map_transform(material), np.eye(2, 3)),
             "PBR": isinstance(material, gp.PBR),
             "TINTED": mesh is not None and mesh.colors is not None,
             "MAPPED": bool(maps),

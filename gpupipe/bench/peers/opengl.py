@@ -8,6 +8,7 @@ from typing import Any
 import moderngl
 import numpy as np
 
+import gpupipe as gp
 from gpupipe.bench.peers import batches, gl_materials
 from gpupipe.bench.peers.gl_scene import MAPS, Draw, GlScene, Pass
 from gpupipe.bench.workloads.workload import Workload
@@ -17,7 +18,7 @@ from gpupipe.drawing.draws import DrawList
 from gpupipe.drawing.lighting import LightTable
 
 _GL_FRAMEBUFFER_SRGB = 0x8DB9
-_SHADOW_UNIT = len(MAPS)
+_SHADOW_UNIT, _PANORAMA_UNIT = len(MAPS), len(MAPS) + 1
 _SHADOW_LIFT = 2.5  # Texels, as in kernels/shading/shadows.cuh.
 
 
@@ -139,15 +140,25 @@ class OpenGL:
         if self._is_simple:
             for draw in gl.draws:
                 draw.defines.update(gl_materials.lambert_defines(draw.material, lights))
+        around = lights.environment(any(isinstance(one, gp.PBR) for one in self._draws.materials))
         self._pass = Pass(
             gl,
             "lambert.glsl" if self._is_simple else "shade.glsl",
             LIGHTS=len(lights.places),
             IS_POINT=",".join("true" if w else "false" for w in lights.places[:, 3]),
             SHADOWED_LIGHT=self._shadow.light if self._shadow else -1,
+            HAS_RANGES=int(lights.inverse_ranges.any()),
+            PANORAMA=("all", "pbr", "metals").index(around.reach) + 1 if around else 0,
         )
-        units = {"base_map": 0, "finish_map": 1, "normal_map": 2, "shadow_map": _SHADOW_UNIT}
-        self._pass.set(ambient=lights.ambient, powers=lights.powers, **units)
+        units = {name: unit for unit, name in enumerate([*MAPS.values(), "shadow_map", "panorama"])}
+        self._pass.set(
+            ambient=lights.ambient, powers=lights.powers, per_range=lights.inverse_ranges, **units
+        )
+        if around:
+            levels = around.environment.reflections
+            self._panorama = gl.context.texture_array(levels.shape[2::-1], 4, levels, dtype="f4")
+            self._panorama.use(_PANORAMA_UNIT)
+            self._pass.set(panorama_turn=around.turn.T, panorama_power=around.power)
         materials = {draw.material for draw in gl.draws}
         maps = {one: gl_materials.upload_textures(gl.context, one) for one in materials}
         if self._shadow:

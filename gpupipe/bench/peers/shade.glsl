@@ -1,4 +1,4 @@
-// gp.BlinnPhong, gp.PBR and unlit points for the OpenGL peer, after kernels/shading/materials.cuh.
+// gpupipe's materials for the OpenGL peer, after kernels/shading/.
 // The material's features and the lights' kinds are compiled in, so nothing branches.
 
 uniform vec3 eye;
@@ -7,11 +7,18 @@ uniform vec4 base;
 uniform float cutoff;
 uniform vec3 highlight;
 uniform float shininess;
-uniform vec3 finish;  // Metallic, roughness, and the normal map's scale.
-uniform sampler2D base_map, finish_map, normal_map;
+uniform vec3 glow;
+uniform vec4 finish;  // Metallic, roughness, the normal map's scale and the occlusion map's strength.
+uniform sampler2D base_map, finish_map, normal_map, glow_map, occlusion_map;
+uniform sampler2DArray panorama;
+uniform mat3 panorama_turn;
+uniform vec3 panorama_power;
 #if LIGHTS
 uniform vec3 places[LIGHTS];
 uniform vec3 powers[LIGHTS];
+#if HAS_RANGES
+uniform float per_range[LIGHTS];
+#endif
 const bool is_point[LIGHTS] = bool[](IS_POINT);
 #endif
 uniform sampler2DShadow shadow_map;
@@ -22,9 +29,12 @@ in vec3 world_position;
 in vec3 world_normal;
 in vec4 world_tangent;
 in vec2 place_in_maps;
-flat in vec4 point_tint;
+in vec4 vertex_tint;
 out vec4 color;  // Premultiplied. The framebuffer applies the sRGB curve.
 
+#define ALL 1
+#define ONLY_PBR 2
+#define ONLY_METALS 3
 const float PI = 3.14159265;
 
 // gpupipe's filter, a quadratic B-spline over 3x3 texels, as four bilinear comparisons.
@@ -43,14 +53,38 @@ float sunlit_share(vec3 to_eye) {
 vec3 shading_normal() {
     vec3 n = normalize(world_normal);
 #if HAS_NORMAL_TEXTURE
-    vec3 x = normalize(world_tangent.xyz - n * dot(n, world_tangent.xyz));
+#if HAS_TANGENTS
+    vec3 along_u = world_tangent.xyz;
+    float up = world_tangent.w;
+#else
+    vec2 across = dFdx(place_in_maps), down = dFdy(place_in_maps);
+    float turn = sign(across.x * down.y - across.y * down.x);
+    vec3 along_u = (dFdx(world_position) * down.y - dFdy(world_position) * across.y) * turn;
+    vec3 along_v = (dFdy(world_position) * across.x - dFdx(world_position) * down.x) * turn;
+    float up = dot(cross(n, along_u), along_v) > 0.0 ? -1.0 : 1.0;
+#endif
+    vec3 x = along_u - n * dot(n, along_u);
+    x *= inversesqrt(dot(x, x) + 1e-37);
     vec3 tilt = 2.0 * texture(normal_map, place_in_maps).xyz - 1.0;
-    n = normalize((x * tilt.x + cross(n, x) * (world_tangent.w * tilt.y)) * finish.z + n * tilt.z);
+    n = normalize((x * tilt.x + cross(n, x) * (up * tilt.y)) * finish.z + n * max(tilt.z, 1e-3));
 #endif
 #if DOUBLE_SIDED
     n = gl_FrontFacing ? n : -n;
 #endif
     return n;
+}
+
+// See kernels/shading/lights.cuh.
+vec3 panorama_at(vec3 v, float level) {
+    vec3 d = panorama_turn * v;
+    d /= abs(d.x) + abs(d.y) + abs(d.z);
+    vec2 at = d.xz + max(-d.y, 0.0) * mix(vec2(1.0), vec2(-1.0), lessThan(d.xz, vec2(0.0)));
+    return panorama_power * texture(panorama, vec3((at * 64.0 + 64.5) / 129.0, level)).rgb;
+}
+
+vec3 diffuse_surroundings(vec3 n) {
+    bool reaches = PANORAMA == ALL || (PANORAMA == ONLY_PBR && PBR == 1);
+    return reaches ? ambient + panorama_at(n, 5.0) : ambient;
 }
 
 #if PBR
@@ -62,8 +96,16 @@ vec3 from_all_around(vec3 paint, vec3 n, vec3 to_eye) {
               0.0275 * roughness;
     float scale = 1.04 - 1.04 * a - 0.572 * roughness;
     float bias = max(1.04 * a + 0.022 * roughness - 0.04, 0.0);
-    return paint * ((1.0 - metallic) * (1.0 - 0.04 * scale - bias)) +
-           mix(vec3(0.04), paint, metallic) * scale + bias;
+    vec3 reflected = ambient;
+#if PANORAMA
+    vec3 mirrored = reflect(-to_eye, n);
+    float level = min(5.0 * roughness, 4.999);
+    reflected += (PANORAMA == ONLY_METALS ? metallic : 1.0) *
+                 mix(panorama_at(mirrored, floor(level)), panorama_at(mirrored, floor(level) + 1.0),
+                     fract(level));
+#endif
+    return paint * ((1.0 - metallic) * (1.0 - 0.04 * scale - bias)) * diffuse_surroundings(n) +
+           (mix(vec3(0.04), paint, metallic) * scale + bias) * reflected;
 }
 
 vec3 reflectance(vec3 paint, vec3 n, vec3 to_eye, vec3 to_light) {
@@ -78,9 +120,10 @@ vec3 reflectance(vec3 paint, vec3 n, vec3 to_eye, vec3 to_light) {
             fresnel * (a2 / (spread * spread * masking))) / PI;
 }
 #else
-vec3 from_all_around(vec3 paint, vec3 n, vec3 to_eye) { return paint; }
+vec3 from_all_around(vec3 paint, vec3 n, vec3 to_eye) { return paint * diffuse_surroundings(n); }
 
 vec3 reflectance(vec3 paint, vec3 n, vec3 to_eye, vec3 to_light) {
+    if (LAMBERT == 1) return paint / PI;
     return paint / PI + highlight * pow(max(dot(n, normalize(to_light + to_eye)), 0.0), shininess);
 }
 #endif
@@ -94,13 +137,26 @@ vec3 lit(vec3 paint) {
 #endif
 #endif
     vec3 n = shading_normal(), to_eye = normalize(eye - world_position);
-    vec3 light = ambient * from_all_around(paint, n, to_eye);
+    vec3 light = from_all_around(paint, n, to_eye);
+#if HAS_OCCLUSION_TEXTURE
+    light *= mix(1.0, texture(occlusion_map, place_in_maps).r, finish.w);
+#endif
+#if HAS_EMISSIVE_TEXTURE
+    light += glow * texture(glow_map, place_in_maps).rgb;
+#elif GLOWS
+    light += glow;
+#endif
 #if LIGHTS
     for (int i = 0; i < LIGHTS; ++i) {
         vec3 to_light = places[i];
         vec3 illuminance = powers[i];
         if (is_point[i]) {
             to_light -= world_position;
+#if HAS_RANGES
+            float reach = dot(to_light, to_light) * per_range[i] * per_range[i];
+            if (reach >= 1.0) continue;
+            illuminance *= 1.0 - reach * reach;
+#endif
             float nearness = inversesqrt(dot(to_light, to_light));
             to_light *= nearness;
             illuminance *= nearness * nearness;
@@ -117,7 +173,7 @@ vec3 lit(vec3 paint) {
 void main() {
     vec4 paint = base;
 #if TINTED
-    paint *= point_tint;
+    paint *= vertex_tint;
 #endif
 #if HAS_TEXTURE
     paint *= texture(base_map, place_in_maps);

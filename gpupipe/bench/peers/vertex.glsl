@@ -2,6 +2,7 @@
 // The linker drops the outputs that a fragment shader does not read, and the work behind them.
 
 uniform mat4 to_clip;
+uniform mat2x3 move_maps;
 
 in vec3 position;
 in vec3 normal;
@@ -21,7 +22,7 @@ out vec3 world_position;
 out vec3 world_normal;
 out vec4 world_tangent;
 out vec2 place_in_maps;
-flat out vec4 point_tint;
+out vec4 vertex_tint;
 flat out int instance;
 #endif
 
@@ -33,14 +34,14 @@ void main() {
 #if LIT
     world_normal = INSTANCED == 1 ? normal * normal_turn : normal;
 #endif
-#if HAS_NORMAL_TEXTURE
+#if HAS_TANGENTS
     world_tangent = INSTANCED == 1 ? vec4(vec4(tangent.xyz, 0.0) * placement, tangent.w) : tangent;
 #endif
 #if MAPPED
-    place_in_maps = uv;
+    place_in_maps = MOVES_MAPS == 1 ? vec3(uv, 1.0) * move_maps : uv;
 #endif
 #if TINTED
-    point_tint = tint;
+    vertex_tint = tint;
 #endif
 #if IDS
     instance = gl_InstanceID;

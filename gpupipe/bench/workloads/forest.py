@@ -25,7 +25,7 @@ def forest(triangles: int, seed: int = 0, xp: Any = np) -> Workload:
     scene = meadow(side, "#4d5a33")
     leaf = gp.BlinnPhong(texture=_leaf(), alpha_mode="mask", shininess=16)
     scene.add(_crown(rng), leaf, transforms)
-    path = fly_over(side, altitude=max(0.14, 7 / side), pitch=25)
+    path = fly_over(side, altitude=max(0.2, 7 / side), pitch=38)
     return Workload("forest", scene, path, options={"background": _SKY})
 
 

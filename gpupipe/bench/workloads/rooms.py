@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 import gpupipe as gp
+from gpupipe.bench.workloads.simple import remove_lights
 from gpupipe.bench.workloads.solids import bumpy_body, irregular_sphere, lathe
 from gpupipe.bench.workloads.workload import Workload, swing
 from gpupipe.common.arrays import Array, starts
@@ -196,3 +197,17 @@ def _drape(builder: _Builder, color: str, at: Any, side: int, rng: np.random.Gen
     folds = np.sin(14 * across + 2 * np.sin(3 * down + 4 * across + rng.uniform(0, 6)))
     drop = down * (2.6 + 0.4 * np.cos(1.5 * across))
     builder.sheet(color, (0.03 + 0.1 * down) * folds, -drop, 1.1 * side * across, at)
+
+
+def lamps(triangles: int, seed: int = 0, xp: Any = np) -> Workload:
+    """The hall at night, with 1,000 small, coloured lamps of short range all through it."""
+    workload, rng = hall(triangles, seed), np.random.default_rng(seed)
+    scene = workload.scene
+    low, high = scene.bounds
+    remove_lights(scene)
+    scene.add(gp.AmbientLight(intensity=0.02))
+    for place, color in zip(
+        rng.uniform(low, high, (1000, 3)), rng.uniform(0.2, 1, (1000, 3)), strict=True
+    ):
+        scene.add(gp.PointLight(place, color=tuple(color), intensity=0.6, range=2))
+    return Workload("lamps", scene, workload.camera)

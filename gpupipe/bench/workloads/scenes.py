@@ -14,7 +14,7 @@ import gpupipe as gp
 from gpupipe.bench.workloads import shading
 from gpupipe.bench.workloads.fields import field, meadow
 from gpupipe.bench.workloads.forest import forest, forest_msaa
-from gpupipe.bench.workloads.rooms import hall, interior
+from gpupipe.bench.workloads.rooms import hall, interior, lamps
 from gpupipe.bench.workloads.shading import CLAY, SCAN_PATH, SCAN_STRETCH, plain_scan
 from gpupipe.bench.workloads.simple import wall
 from gpupipe.bench.workloads.solids import bumpy_body, irregular_sphere, lathe
@@ -90,7 +90,7 @@ SCENES: dict[str, Callable[[int, int, Any], Workload]] = {
     for maker in (
         *(wall, interior, hall, scan, terrain, instances, meshes, moving),
         *(shading.pbr, shading.msaa, shading.shadows, shading.layers, shading.points),
-        *(shading.everything, forest, forest_msaa),
+        *(shading.everything, forest, forest_msaa, lamps),
     )
 }
 
@@ -127,6 +127,7 @@ _SHADING = (
     Row("points", 10 * MILLION),
     Row("forest", 6 * MILLION),
     Row("forest_msaa", 6 * MILLION),
+    Row("lamps", 250_000),
 )
 
 PRESETS = {

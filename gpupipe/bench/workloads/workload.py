@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import gpupipe as gp
+from gpupipe.common.arrays import Array
 
 FRAME_RATE = 60  # Cameras move as far in a frame as they would in a viewer running at this rate.
 # The sun's transform in each frame: it circles at 15° a second. Made here, so that it is not timed.
@@ -65,6 +66,16 @@ def orbit(center: Any, distance: float, elevation: float, radius: float) -> Came
         angle = math.radians(30) * (1 + frame / FRAME_RATE)
         eye = x + reach * math.sin(angle), y + height, z + reach * math.cos(angle)
         return gp.Camera.perspective(eye, center, fov_y=40, near=near, far=far)
+
+    return camera
+
+
+def walk(start: Array, target: Array, far: float) -> CameraPath:
+    """A third of the way to `target` and back, every 20 seconds."""
+
+    def camera(frame: int) -> gp.Camera:
+        eye = start + (target - start) * swing(frame, 40) ** 2 / 3
+        return gp.Camera.perspective(eye, target, fov_y=60, near=far / 500, far=far)
 
     return camera
 

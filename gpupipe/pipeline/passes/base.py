@@ -168,5 +168,6 @@ class Resources:
             panorama=lights.panorama,
             has_shadows=lights.has_shadows,
             has_lamps=lights.has_lamps,
+            has_ranges=lights.has_ranges,
             exposure=self.settings.exposure,
         )

@@ -9,6 +9,7 @@ from gpupipe.devices import layouts
 from gpupipe.devices.base import Buffer, Device
 from gpupipe.devices.layouts import CONSTANTS
 from gpupipe.drawing.lighting import LightTable, Shadow, Surroundings
+from gpupipe.pipeline.resources.light_tree import with_bounds
 from gpupipe.scene.camera import Camera
 from gpupipe.scene.environment import Environment
 
@@ -22,10 +23,11 @@ class SceneLights(NamedTuple):
     ambient: list[float]
     has_shadows: bool
     has_lamps: bool
+    has_ranges: bool
     panorama: Buffer | None
 
 
-NO_LIGHTS = SceneLights(None, 0, False, [0, 0, 0], False, False, None)
+NO_LIGHTS = SceneLights(None, 0, False, [0, 0, 0], False, False, False, None)
 
 
 class LightStore:
@@ -53,6 +55,7 @@ class LightStore:
         self.maps_to_draw, self.shadow_buffers = [], []
         for shadow in lights.shadows(box):
             table["shadow"][shadow.light] = self._shadow_map(shadow).address
+        table = with_bounds(table)
         surroundings = lights.environment(has_pbr)
         return SceneLights(
             self._put("lights", table),
@@ -61,6 +64,7 @@ class LightStore:
             lights.ambient.tolist(),
             bool(self.maps_to_draw),
             bool(table["is_point"].any()),
+            bool(table["per_range"].any()),
             surroundings and self._panorama(surroundings),
         )
 
