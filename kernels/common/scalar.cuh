@@ -27,7 +27,12 @@ DEVICE T gather(const T* values, u32 index) {
 DEVICE float3 gather_three(const float* values, u32 first) {
     return *reinterpret_cast<const float3*>(in_global(values) + first);
 }
-// The same, in a table of 32 numbers.
+// Two that most likely lie side by side.
+DEVICE void gather_two(const uint2* values, u32 first, u32 second, uint2& a, uint2& b) {
+    a = gather(values, first);
+    b = gather(values, second);
+}
+// From a table of 32 numbers.
 template <class T>
 DEVICE T look_up(const T* table, int index) {
     return table[index];

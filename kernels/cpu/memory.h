@@ -172,6 +172,18 @@ DEVICE simd::Float4 gather(const float4* values, UInts index) {
     return gather_words<4, 4>(values, index);
 }
 
+DEVICE void gather_two(const uint2* values, UInts first, UInts second, simd::UInt2& a,
+                       simd::UInt2& b) {
+    // The next stamps along will most likely want texels further along the same way.
+    const Lanes at(first);
+    prefetch(values + at[3] + 3 * int(at[3] - at[0]));
+    prefetch(values + at[SIMD_WIDTH - 1] + 3 * int(at[3] - at[0]));
+    const simd::Float4 pair = gather_scattered<4, 2>(values, first);
+    a = {UInts::of(pair.x), UInts::of(pair.y)};
+    b = {UInts::of(pair.z), UInts::of(pair.w)};
+    if (any(second != first + 1)) b = gather(values, second);
+}
+
 // Vertices that follow one another.
 DEVICE simd::Float3 load_run(const float3* first) {
 #if SIMD_WIDTH == 16

@@ -42,9 +42,12 @@ DEVICE Lookup plan_lookup(const Texture& texture, Float2 uv, Float2 across, Floa
 
 // Brings a coordinate into 0 to 1.
 DEVICE Float wrap_coordinate(Float u, int wrap) {
-    const Float twice = u - 2 * floorf(u * 0.5f);
-    const Float mirrored = select(wrap == WRAP_MIRROR, min(twice, 2 - twice), u);
-    return clamp(select(wrap == WRAP_REPEAT, fract(u), mirrored), 0.0f, 1.0f);
+    if (wrap == WRAP_REPEAT) u = fract(u);
+    if (wrap == WRAP_MIRROR) {
+        const Float twice = u - 2 * floorf(u * 0.5f);
+        u = min(twice, 2 - twice);
+    }
+    return clamp(u, 0.0f, 1.0f);
 }
 
 // The two rows or columns of texels around a coordinate, and where it lies between them.
@@ -62,8 +65,7 @@ DEVICE Straddle straddle(Float u, Int size, int wrap, float is_smooth) {
             select(Int(whole) >= last, last & ~repeats, Int(whole) + 1), (x - whole) * is_smooth};
 }
 
-DEVICE Float4 texel_at(const Texture& texture, UInt index) {
-    const UInt2 bits = gather(texture.texels, index);
+DEVICE Float4 unpacked(UInt2 bits) {
     return {float_of_u16(bits.x & 0xFFFF), float_of_u16(bits.x >> 16),
             float_of_u16(bits.y & 0xFFFF), float_of_u16(bits.y >> 16)};
 }
@@ -77,8 +79,9 @@ DEVICE Float4 sample_level(const Texture& texture, Int level, Float2 uv) {
     const UInt start = look_up(texture.level_start, level);
     auto along_row = [&](Int row) {
         const UInt first = start + UInt(row * width);
-        return mix(texel_at(texture, first + UInt(x.first)),
-                   texel_at(texture, first + UInt(x.second)), x.within);
+        UInt2 left, right;
+        gather_two(texture.texels, first + UInt(x.first), first + UInt(x.second), left, right);
+        return mix(unpacked(left), unpacked(right), x.within);
     };
     return mix(along_row(y.first), along_row(y.second), y.within);
 }

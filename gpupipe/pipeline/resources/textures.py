@@ -28,7 +28,9 @@ class TextureStore:
             mipmap = texture.mipmap(holds_color)
             first = starts([level.size // 4 for level in mipmap.levels]).tolist()
             if mipmap not in self._texels:
-                self._texels[mipmap] = self._device.allocate(8 * first[-1])
+                self._texels[mipmap] = self._device.allocate(
+                    8 * (first[-1] + 1)
+                )  # A CPU reads pairs.
                 for level, start in zip(mipmap.levels, first, strict=False):
                     self._device.write(self._texels[mipmap], level, 8 * start)
             height, width, _ = mipmap.levels[0].shape
