@@ -106,7 +106,6 @@ class Hierarchies:
                 device, [len(draws.transforms)], 1, **scene, space=space, box=box
             ).nodes,
             "space": space,
-            "reach": np.maximum(-low, high),
             "is_in_tree_space": device.upload(is_in_tree_space),
         }
 

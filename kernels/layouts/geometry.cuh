@@ -57,14 +57,15 @@ struct alignas(16) Geometry {
 struct Mesh {
     Geometry geometry;
     Box box;
+    Box bulk;        // Around nearly all of its vertices.
     double3 origin;  // Was subtracted from the positions.
 };
 
 // One mesh's part of a Batch.
 struct SourceMesh {
     double3 origin;
-    float3 low;  // The corner of its box, less the origin.
-    float size;  // The longest side of its box.
+    float3 low;  // The corner of its bulk, less the origin.
+    float size;  // The longest side of that.
     u32 first_vertex;
     u32 first_triangle;
     u32 triangle_count;

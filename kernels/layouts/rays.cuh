@@ -69,7 +69,6 @@ struct MeshTree {
 struct alignas(16) Target {
     float4 to_mesh[3];  // By rows.
     MeshTree tree;
-    float3 reach;  // How far the mesh extends from its origin.
     u8 is_single_sided;
     u8 casts_shadow;
     u8 is_layered;
@@ -89,7 +88,6 @@ struct TracePass {
     FragmentPass shading;
     const TreeNode* nodes;  // Over the instances.
     TreeSpace space;
-    float3 reach;                // How far they extend from its origin.
     const MeshTree* trees;       // By mesh.
     const u8* is_in_tree_space;  // By instance.
     const u8* casts_shadow;      // By material.

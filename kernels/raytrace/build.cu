@@ -43,6 +43,14 @@ DEVICE Bounds instance_bounds(const Forest& forest, u32 index) {
     return bounds;
 }
 
+// Tests against a box round by a share of its own coordinates, and of the ray's: see Bundle.
+DEVICE Bounds widened(Bounds bounds) {
+    if (bounds.low.x > bounds.high.x) return bounds;
+    const float3 margin =
+        splat(ROUNDING * largest(upper(absolute(bounds.low), absolute(bounds.high))));
+    return {bounds.low - margin, bounds.high + margin};
+}
+
 // The trees' items lie end to end, so a binary search finds an item's tree.
 DEVICE u32 tree_of(const Forest& forest, u32 item) {
     u32 low = 0, high = forest.tree_count;
@@ -64,7 +72,8 @@ KERNEL void make_tree_keys(CONSTANT Forest forest) {
             bounds = instance_bounds(forest, index);
         } else {
             const Mesh& mesh = forest.meshes[forest.mesh_of_tree[tree]];
-            whole = mesh.box, bounds = bounds_of(triangle_in(mesh.geometry, index));
+            whole = mesh.bulk;
+            bounds = bounds_of(triangle_in(mesh.geometry, index));
         }
         const Box box = bounds.box();
         const float cells = float(1 << forest.axis_bits), per_size = 1 / largest(whole.extent);
@@ -147,9 +156,9 @@ KERNEL void fit_nodes(CONSTANT Forest forest, u32 first, u32 count) {
         Bounds bounds;
         if (length && forest.instances) {  // Such a leaf has one instance, and names it directly.
             start = u32(forest.keys[start] & ((1ull << forest.index_bits) - 1));
-            bounds = instance_bounds(forest, start);
+            bounds = widened(instance_bounds(forest, start));
         } else if (length) {
-            bounds = fill_leaf(forest, start, length);
+            bounds = widened(fill_leaf(forest, start, length));
         } else if (start) {
             for (int j = 0; j < BRANCHES; j++) {
                 auto plane = [&](int row) {
@@ -190,7 +199,6 @@ KERNEL void place_targets(CONSTANT Framebuffer frame, CONSTANT TracePass pass, u
         const bool is_solid = pass.bounces > 0 && material.transmission > 0 && material.ior > 1;
         pass.targets[i] = {{row(cross(m.y, m.z)), row(cross(m.z, m.x)), row(cross(m.x, m.y))},
                            pass.trees[instance.mesh],
-                           reach_of(mesh),
                            !material.double_sided && !is_solid,
                            pass.casts_shadow[instance.material],
                            material.is_layered,

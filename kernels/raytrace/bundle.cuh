@@ -29,7 +29,8 @@ struct Bundle {
     float soonest_per_step[3], soonest_offset[3], latest_per_step[3], latest_offset[3];
     float width = 0, widening = 0;  // At t, its rays lie within about width + t · widening.
 
-    // Takes the first waiting ray and all like it off `waiting`. The boxes lie within `reach`.
+    // Takes the first waiting ray and all like it off `waiting`. Their origins were rounded as
+    // numbers of the size `reach` are.
     DEVICE Bundle(const Rays& rays, RayFloats& waiting, int leader, float3 reach) {
         const float3 lead = rays.direction[leader], speed = absolute(lead);
         main_axis = speed.x == largest(speed) ? 0 : speed.y == largest(speed) ? 1 : 2;

@@ -153,7 +153,7 @@ DEVICE void trace(const TracePass& pass, const Rays& rays, const Passed& passed,
     const float3 eye = {to_tree[0].w, to_tree[1].w, to_tree[2].w};
     Rays in_tree;
     move_rays(to_tree, rays, rays.start, in_tree);
-    for_each_bundle(in_tree, pass.reach + absolute(eye), [&](const Bundle& outer) {
+    for_each_bundle(in_tree, absolute(eye), [&](const Bundle& outer) {
         const Shear shear(in_tree, outer);
         walk<false>(pass.nodes, 0, outer, hits, [&](const TreeNode& node, u32 leaf) {
             const int instance = node.children.first[__ffsll(leaf) - 1];
@@ -164,7 +164,7 @@ DEVICE void trace(const TracePass& pass, const Rays& rays, const Passed& passed,
                 return search_mesh(instance, target, outer, shear);
             Rays moved;
             move_rays(target.to_mesh, rays, outer.start, moved);
-            for_each_bundle(moved, target.reach, [&](const Bundle& inner) {
+            for_each_bundle(moved, splat(0), [&](const Bundle& inner) {
                 search_mesh(instance, target, inner, Shear(moved, inner));
             });
         });

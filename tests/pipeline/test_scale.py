@@ -149,3 +149,19 @@ def test_a_moving_mesh_also_keeps_to_24_bytes_a_triangle(fast):
     for _ in range(3):
         mesh.positions = mesh.positions * 0.9
         assert made.render(scene, AHEAD).stats["geometry_bytes"] <= 24 * mesh.triangle_count
+
+
+def test_one_huge_triangle_does_not_scatter_the_meshlets_of_small_ones(fast):
+    ball = gp.shapes.sphere(300)
+    shuffled = np.random.default_rng(0).permutation(ball.triangles)
+    floor = np.array([(-1, 0, 1), (1, 0, 1), (0, 0, -1)]) * 1e6 - (0, 1.5, 0)
+    with_floor = (
+        np.vstack([ball.positions, floor]),
+        np.vstack([shuffled, len(ball.positions) + np.arange(3)]),
+    )
+    close_up = gp.Camera.perspective((0, 0, 3), (0, 0, 0), fov_y=4, near=1)
+    alone, beside = (
+        draw(fast, scene_of(gp.Mesh(*arrays)), close_up).stats["triangles_after_culling"]
+        for arrays in ((ball.positions, shuffled), with_floor)
+    )
+    assert beside < 2 * alone < len(shuffled) / 4

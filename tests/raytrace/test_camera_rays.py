@@ -189,3 +189,12 @@ def test_real_models(fast, load_model, name):
     traced, drawn = both(fast, scene, None, (1280, 720), ("color", *EXACT))
     assert_agree(traced, drawn)
     assert (abs(traced.color.astype(int) - drawn.color).max(axis=-1) <= 2).mean() > 0.99
+
+
+def test_small_triangles_in_one_mesh_with_a_huge_one(fast):
+    ball = gp.shapes.sphere(100)
+    wall = np.array([(-1, -1, 0), (1, -1, 0), (0, 1, 0)]) * 1e5 - (0, 0, 9)
+    triangles = np.vstack([ball.triangles, len(ball.positions) + np.arange(3)])
+    scene = scene_of(gp.Mesh(np.vstack([ball.positions, wall]), triangles))
+    camera = gp.Camera.perspective((1.3, 2.1, 6.2), (0, 0, 0), fov_y=20, near=1)
+    assert_agree(*both(fast, scene, camera))

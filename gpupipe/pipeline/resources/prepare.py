@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gpupipe.common.arrays import Array, frozen, starts
+from gpupipe.common.arrays import Array, frozen, starts, to_host
 from gpupipe.devices import layouts
 from gpupipe.devices.base import Buffer, Device, Launch, Work
 from gpupipe.devices.layouts import CONSTANTS
@@ -21,6 +21,7 @@ _SUM_BYTES = layouts.dtype("NormalSum").itemsize
 _FLOAT_MAX = float(np.finfo(np.float32).max)
 _LOW_AND_HIGH = np.array([[1.0], [-1.0]])  # The kernel finds a high bound as the least negative.
 _GROUP_MESHLETS = CONSTANTS["GROUP_MESHLETS"]
+_SAMPLES = 1024
 _SHAPE = (
     "positions",
     "corners",
@@ -56,6 +57,10 @@ class Batch:
         self._buffers: dict[str, Buffer] = {}
         self._refits: dict[bytes, Callable[[], None]] = {}
         self._has_doubts = False
+        self._bulks = np.tile(_LOW_AND_HIGH * -np.inf, (len(meshes), 1, 3))
+        for row, mesh in enumerate(meshes):
+            if mesh.vertex_count > _SAMPLES and not moves:
+                self._bulks[row] = _bulk_of(mesh.positions)
 
         sizes = np.array([mesh.triangle_count for mesh in meshes])
         groups = -(-sizes // CONSTANTS["GROUP_TRIANGLES"])
@@ -149,16 +154,20 @@ class Batch:
 
     def place(self, origins: Array) -> None:
         """Store the meshes relative to these origins, and describe the result in `records`."""
-        boxes = np.minimum(np.maximum(self._boxes - origins[:, None], -_FLOAT_MAX), _FLOAT_MAX)
-        half_low, half_high = boxes.astype("f4").swapaxes(0, 1) / 2  # Halves cannot overflow.
-        layouts.assign(
-            self.records["box"], {"center": half_low + half_high, "extent": half_high - half_low}
-        )
+        bulks = np.minimum(np.maximum(self._bulks, self._boxes[:, :1]), self._boxes[:, 1:])
+        bulks[:, 0] = np.maximum(bulks[:, 0], self._boxes[:, 0])  # An empty box stays empty.
+        for name, corners in (("box", self._boxes), ("bulk", bulks)):
+            boxes = np.minimum(np.maximum(corners - origins[:, None], -_FLOAT_MAX), _FLOAT_MAX)
+            half_low, half_high = boxes.astype("f4").swapaxes(0, 1) / 2  # Halves cannot overflow.
+            layouts.assign(
+                self.records[name], {"center": half_low + half_high, "extent": half_high - half_low}
+            )
         if not self.largest_meshlet or (self.records["origin"] != origins).any():
             self.records["origin"] = origins
+            bulk = self.records["bulk"]
             with np.errstate(over="ignore"):
-                size = 2 * (half_high - half_low).max(1)
-            layouts.assign(self._sources, {"origin": origins, "low": boxes[:, 0], "size": size})
+                low, size = bulk["center"] - bulk["extent"], 2 * bulk["extent"].max(1)
+            layouts.assign(self._sources, {"origin": origins, "low": low, "size": size})
             with self._device.stopwatch.time("prepare"):
                 self._device.write(self._buffers["meshes"], self._sources)
                 if not self.largest_meshlet:
@@ -302,3 +311,15 @@ class Batch:
 
     def _launch(self, module: Module, kernel: str, work: Work) -> Launch:
         return Launch(module, kernel, [self._argument], work)
+
+
+@np.errstate(all="ignore")
+def _bulk_of(positions: Any) -> Array:
+    """(2,3): a generous box around most of these, going by a sample.
+
+    Morton codes have few bits. Spread over one huge triangle, they would tell no small ones apart.
+    """
+    sample = np.nan_to_num(to_host(positions[:: len(positions) // _SAMPLES]).astype(np.float64))
+    low, high = np.sort(sample, axis=0)[[_SAMPLES // 64, -_SAMPLES // 64]]
+    margin = 4 * (high - low).max() or np.inf
+    return np.array([low - margin, high + margin])
