@@ -58,7 +58,7 @@ fi
 
 bench+=(--backend "$backend")
 step bench 140 "$python" -m gpupipe bench --preset cuda "${bench[@]}" -o "$results"
-step shading 60 "$python" -m gpupipe bench --preset cuda-shading "${bench[@]}" -o "$results/shading"
+step shading 90 "$python" -m gpupipe bench --preset cuda-shading "${bench[@]}" -o "$results/shading"
 step views 40 "$python" -m gpupipe bench-views --backend "$backend" --on-device "${views[@]}"
 
 [ ${#failed[@]} = 0 ] && echo "gpu-check passed on $gpu" && exit

@@ -1,4 +1,4 @@
-// The CPU's Fragment stage for masked and see-through fragments, which Raster has listed.
+// The CPU's Fragment stage for see-through fragments, which Raster has listed.
 #include "cpu/lighting.h"
 #include "cpu/planes.h"
 

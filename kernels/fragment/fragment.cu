@@ -55,7 +55,7 @@ KERNEL void __launch_bounds__(128, SHADING_BLOCKS)
     });
 }
 
-// A thread per masked or see-through fragment.
+// A thread per see-through fragment.
 KERNEL void __launch_bounds__(128, SHADING_BLOCKS)
     shade_layers(CONSTANT Framebuffer frame, CONSTANT FragmentPass pass, u64* start_time) {
     note_start(start_time);

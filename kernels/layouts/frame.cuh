@@ -108,7 +108,7 @@ struct alignas(16) Setup {  // A triangle that is ready to be drawn by many thre
     float base;
 };
 
-struct alignas(16) Layer {  // A masked or see-through fragment.
+struct alignas(16) Layer {  // A see-through fragment.
     u64 id;
     u16 x;
     u16 y;
@@ -135,7 +135,7 @@ struct LensMap {    // See common/lens.cuh.
     int step;
 };
 
-// Each sample's linked list of masked and see-through fragments.
+// Each sample's linked list of see-through fragments.
 struct LayerLists {
     Queue<Layer> layers;
     PerView<LayerColor> colors;  // By layer.

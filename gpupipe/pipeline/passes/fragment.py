@@ -22,7 +22,7 @@ def shade_pixels(r: Resources) -> Pass:
 
 
 def shade_layers(r: Resources) -> Pass:
-    """Shade the masked and see-through fragments."""
+    """Shade the see-through fragments."""
     file = "cpu/layers.cpp" if r.tuning.by_tiles else "fragment/fragment.cu"
     module = r.module(file, "MULTISAMPLE", only="shade_layers", shades=True)
     work = Work(r.workspace.capacities["layers"], "thread")
