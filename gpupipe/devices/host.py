@@ -5,6 +5,7 @@ import math
 import os
 import platform
 import re
+import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from time import perf_counter
@@ -128,7 +129,8 @@ class CpuDevice(HostDevice):
 
     def _call(self, table: Any, launches: list[Launch]) -> None:
         workers = min(self.threads, max(entry.blocks * entry.views for entry in table))
-        interruptible(self._modules[_RUNTIME].run, table, len(table), workers)
+        has_room = threading.current_thread() is threading.main_thread()  # On its stack.
+        interruptible(self._modules[_RUNTIME].run, table, len(table), workers, has_room)
 
     def _compile(self, module: Module) -> Path:
         exports = "".join(f"EXPORT_KERNEL({name})\n" for name in module.kernels)

@@ -106,6 +106,8 @@ struct Rasterizer : Scatterer {
         atomicAdd(&*tiles.large_count, binner.large);
     }
 
+    DEVICE int small_pixels() const { return min(pass.small_pixels, CPU_SMALL_PIXELS); }
+
     template <class Draw>
     DEVICE void with_tiles_locked(Rect rect, Draw draw) {
         lock_tiles(frame, tiles.states, rect);
@@ -120,9 +122,8 @@ struct Rasterizer : Scatterer {
         const Mask fits = t.fits_32_bits();
         const Float area = t.area<Int>();  // Right where it fits.
         lanes = lanes & (box.pixels() > 0) & (is_allowed(sides, area) | !fits);
-        const Mask is_small = lanes & fits &
-                              (box.pixels() <= min(pass.small_pixels, CPU_SMALL_PIXELS)) &
-                              (is_locked && !LENS);
+        const Mask is_small =
+            lanes & fits & (box.pixels() <= small_pixels()) & (is_locked && !LENS);
         if (any(is_small)) draw_small(is_small, t, area, box, id);
         for_each_lane(lanes & !is_small, [&](int i) {
             const ::Triangle one = lane_of(t, i);
@@ -187,7 +188,7 @@ struct Rasterizer : Scatterer {
         // anyway, binning all saves those tiles a trip through the Framebuffer.
         const Rect rect = vertices.rect;
         const bool is_dense =
-            LENS || pixels_in(rect) <= pass.small_pixels * source.triangle_count * 2 / 3;
+            LENS || pixels_in(rect) <= small_pixels() * source.triangle_count * 2 / 3;
         const bool is_compact =
             max(rect.x1 - rect.x0, rect.y1 - rect.y0) <= 3 * TILE_SIDE && is_dense;
         with_tiles_locked(is_compact ? rect : Rect{}, [&] {

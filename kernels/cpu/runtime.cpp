@@ -48,8 +48,10 @@ void* work(void* argument) {
 
 }  // namespace
 
+// A tile lies on the stack, and takes megabytes. So the caller works too only if it has room.
 extern "C" __attribute__((visibility("default"))) void run(const Launch* launches, int count,
-                                                           int workers, bool (*should_stop)()) {
+                                                           int workers, int caller_works,
+                                                           bool (*should_stop)()) {
     Job job{launches, count, should_stop, pthread_self(), time(nullptr), 0, 0};
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
@@ -57,11 +59,11 @@ extern "C" __attribute__((visibility("default"))) void run(const Launch* launche
     pthread_t helpers[MAX_WORKERS];
     int started = 0;
     // If the system refuses a thread, those that did start take over its blocks.
-    while (started + 1 < workers && started < MAX_WORKERS &&
+    while (started + caller_works < workers && started < MAX_WORKERS &&
            pthread_create(&helpers[started], &attributes, work, &job) == 0) {
         started++;
     }
-    work(&job);
+    if (caller_works || started == 0) work(&job);
     while (started > 0) pthread_join(helpers[--started], nullptr);
     pthread_attr_destroy(&attributes);
 }

@@ -2,6 +2,7 @@
 
 import dataclasses
 import shutil
+import subprocess
 import sys
 
 import numpy as np
@@ -97,3 +98,12 @@ def test_the_number_of_threads_changes_nothing():
     scene = scene_of((gp.shapes.sphere(90), None, gp.transform((0, 0, -2))))
     one, many = (renderer("cpu", (300, 200), threads=n).render(scene, AHEAD) for n in (1, 7))
     assert_same_frame(many, one)
+
+
+def test_a_thread_with_a_small_stack_can_draw():
+    code = (
+        "import threading, gpupipe as gp; threading.stack_size(256 << 10); scene = gp.Scene(); "
+        "scene.add(gp.shapes.box()); made = gp.Renderer((64, 64), 'cpu', samples=4); "
+        "threading.Thread(target=lambda: print(made.render(scene).color[32, 32, 3])).start()"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "255\n"
