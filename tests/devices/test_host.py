@@ -104,6 +104,7 @@ def test_a_thread_with_a_small_stack_can_draw():
     code = (
         "import threading, gpupipe as gp; threading.stack_size(256 << 10); scene = gp.Scene(); "
         "scene.add(gp.shapes.box()); made = gp.Renderer((64, 64), 'cpu', samples=4); "
-        "threading.Thread(target=lambda: print(made.render(scene).color[32, 32, 3])).start()"
+        "one = threading.Thread(target=lambda: print(made.render(scene).color[32, 32, 3])); "
+        "one.start(); one.join()"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "255\n"

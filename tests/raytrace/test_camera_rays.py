@@ -197,4 +197,7 @@ def test_small_triangles_in_one_mesh_with_a_huge_one(fast):
     triangles = np.vstack([ball.triangles, len(ball.positions) + np.arange(3)])
     scene = scene_of(gp.Mesh(np.vstack([ball.positions, wall]), triangles))
     camera = gp.Camera.perspective((1.3, 2.1, 6.2), (0, 0, 0), fov_y=20, near=1)
-    assert_agree(*both(fast, scene, camera))
+    alone = both(fast, scene_of(gp.Mesh(ball.positions, ball.triangles)), camera)[0].triangle_id
+    assert 0.2 < (alone >= 0).mean() < 0.9
+    expected = np.where(alone >= 0, alone, len(ball.triangles))
+    np.testing.assert_array_equal(both(fast, scene, camera)[0].triangle_id, expected)
