@@ -166,10 +166,12 @@ DEVICE void raster_each_meshlet(const RasterState& state, u32 count, u32 vertex_
     if (batch.count > 0) batch.draw(state);
 }
 
+// As many blocks to a multiprocessor as leave enough registers. Code for sm_100 and up needs more.
+constexpr int PLAIN_BLOCKS = __CUDA_ARCH__ < 1000 ? 6 : 4;
+constexpr int FUSED_BLOCKS = CUTOUTS ? 2 : LAYERS || OFF_CENTER ? 4 : PLAIN_BLOCKS;
+
 // Vertex and Raster in one launch: vertices pass from one to the other in shared memory.
-KERNEL void __launch_bounds__(128, CUTOUTS                ? 2
-                                   : LAYERS || OFF_CENTER ? 4
-                                                          : 6)
+KERNEL void __launch_bounds__(128, FUSED_BLOCKS)
     vertex_raster(CONSTANT Framebuffer frame, CONSTANT VertexPass vertex, CONSTANT RasterPass pass,
                   u64* start_time) {
     note_start(start_time);
