@@ -76,18 +76,14 @@ struct Surface : Intersection {
     float texture_step = PIXEL;
     Float outside;  // As `facing`, but going by the mesh's own normals: where bumps rise.
 
-    DEVICE Surface(const View& view, const Placed& placed, const Corners& corners, Float2 subpixel,
-                   const Intersection& at)
-        : Intersection(at),
+    DEVICE Surface(const View& view, const Placed& placed, const Corners& corners, Float2 subpixel)
+        : Intersection(intersect(DepthRule(view), placed, corners, subpixel)),
           view(view),
           placed(placed),
           corners(corners),
           rule(view),
           subpixel(subpixel),
-          outside(at.facing * corners.is_reversed) {}
-    DEVICE Surface(const View& view, const Placed& placed, const Corners& corners, Float2 subpixel)
-        : Surface(view, placed, corners, subpixel,
-                  intersect(DepthRule(view), placed, corners, subpixel)) {}
+          outside(facing * corners.is_reversed) {}
 
     DEVICE const AtCorners<UInt>& vertices() const { return corners.vertices; }
     DEVICE bool is_mirrored() const { return placed.is_mirrored; }
